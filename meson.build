@@ -1,0 +1,65 @@
+project('softhca', 'c',
+  version: '0.1.0',
+  license: 'MIT',
+  meson_version: '>= 0.56',
+  default_options: [
+    'c_std=gnu17',
+    'warning_level=2',
+    'buildtype=debugoptimized',
+    'b_lto=true',
+  ],
+)
+
+cc = meson.get_compiler('c')
+add_project_arguments(
+  '-D_GNU_SOURCE',
+  '-DSOFTHCA_VERSION="@0@"'.format(meson.project_version()),
+  '-fvisibility=hidden',
+  '-fno-strict-aliasing',
+  '-Wshadow',
+  '-Wmissing-prototypes',
+  '-Wno-unused-parameter',
+  language: 'c',
+)
+
+threads = dependency('threads')
+jansson = dependency('jansson')
+verbs = dependency('libibverbs')
+# The library takes layouts from rdma-core's headers and links none of it.
+verbs_headers = verbs.partial_dependency(compile_args: true, includes: true)
+src_include = include_directories('src')
+
+foreach room : ['base', 'wire', 'fabric', 'link', 'adapter', 'kernel',
+                'preload', 'mgmt', 'daemon', 'cli']
+  subdir('src' / room)
+endforeach
+
+# What the library and the command both stand on.
+common = static_library('common',
+  base_sources, wire_sources, fabric_sources,
+  include_directories: src_include,
+  dependencies: [threads, verbs_headers],
+  pic: true,
+)
+
+preload = shared_module('softhca',
+  link_sources, adapter_sources, kernel_sources, preload_sources,
+  include_directories: src_include,
+  dependencies: [threads, verbs_headers, cc.find_library('dl')],
+  link_with: common,
+  link_args: ['-Wl,-z,nodelete', '-Wl,-z,now'],
+  install: true,
+  install_dir: get_option('libdir') / 'softhca',
+)
+
+softhca = executable('softhca',
+  mgmt_sources, daemon_sources, cli_sources,
+  include_directories: src_include,
+  dependencies: [threads, verbs_headers, jansson],
+  link_with: common,
+  install: true,
+)
+
+subdir('tests')
+subdir('bench')
+subdir('man')

@@ -1,0 +1,6 @@
+base_sources = files(
+  'hidden_fd.c',
+  'log.c',
+  'message.c',
+  'shared_memory.c',
+)

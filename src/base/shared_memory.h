@@ -1,0 +1,10 @@
+/* Anonymous shared memory, passed between processes as a descriptor. */
+#pragma once
+
+#include <stddef.h>
+
+/* A sparse, zeroed, close-on-exec memfd that cannot shrink, or -errno. */
+int shared_memory_create(const char *name, size_t size);
+
+/* Map `size` bytes, or return NULL with errno set. Children do not inherit. */
+void *shared_memory_map(int fd, size_t size);

@@ -1,0 +1,56 @@
+/* Small macros that every folder uses. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <sys/param.h>
+
+#define ARRAY_SIZE(array) (sizeof(array) / sizeof((array)[0]))
+#define ALIGN_UP(value, to) (((value) + (to)-1) / (to) * (to))
+#define container_of(pointer, type, member)                                    \
+	((type *)((char *)(pointer)-offsetof(type, member)))
+
+#define likely(condition) __builtin_expect(!!(condition), 1)
+#define unlikely(condition) __builtin_expect(!!(condition), 0)
+
+#define CACHE_LINE 64
+/* Processors fetch lines in pairs, so two writers stay this far apart. */
+#define OWN_LINE _Alignas(2 * CACHE_LINE)
+
+#define KIB 1024U
+#define MIB (1024U * KIB)
+
+/* Access to a word that another thread or process also uses. */
+#define load_relaxed(word) __atomic_load_n(word, __ATOMIC_RELAXED)
+#define load_acquire(word) __atomic_load_n(word, __ATOMIC_ACQUIRE)
+#define store_relaxed(word, value)                                             \
+	__atomic_store_n(word, value, __ATOMIC_RELAXED)
+#define store_release(word, value)                                             \
+	__atomic_store_n(word, value, __ATOMIC_RELEASE)
+#define exchange(word, value) __atomic_exchange_n(word, value, __ATOMIC_SEQ_CST)
+#define compare_and_swap(word, old, new)                                       \
+	__sync_bool_compare_and_swap(word, old, new)
+#define add_relaxed(word, value)                                               \
+	__atomic_add_fetch(word, value, __ATOMIC_RELAXED)
+#define full_fence() __sync_synchronize()
+
+static inline bool is_power_of_two(uint64_t value)
+{
+	return value && !(value & (value - 1));
+}
+
+/* The kernel's ABI and the adapter's rings carry pointers as integers. */
+static inline void *to_pointer(uint64_t address)
+{
+	return (void *)(uintptr_t)address; /* NOLINT(*-no-int-to-ptr) */
+}
+
+static inline void cpu_relax(void)
+{
+#if defined(__x86_64__)
+	__builtin_ia32_pause();
+#elif defined(__aarch64__)
+	__asm__ volatile("yield");
+#endif
+}

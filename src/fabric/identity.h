@@ -1,0 +1,11 @@
+/* What every simulated adapter says that it is: a ConnectX-5. */
+#pragma once
+
+#define IDENTITY_IEEE_VENDOR 0x02c9
+#define IDENTITY_PCI_VENDOR 0x15b3
+#define IDENTITY_PCI_DEVICE 0x1017
+#define IDENTITY_HARDWARE_REVISION 0
+#define IDENTITY_FIRMWARE_MAJOR 16
+#define IDENTITY_FIRMWARE_MINOR 35
+#define IDENTITY_FIRMWARE_PATCH 3006
+#define IDENTITY_BOARD "SOFTHCA0000001"

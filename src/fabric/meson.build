@@ -1,0 +1,5 @@
+fabric_sources = files(
+  'counters.c',
+  'model.c',
+  'port.c',
+)

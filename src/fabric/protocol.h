@@ -1,0 +1,79 @@
+/*
+ * What clients ask of a fabric's daemon. Each request gets one reply, and the
+ * daemon never speaks first. See base/message.h for the framing.
+ */
+#pragma once
+
+#include "fabric/model.h"
+
+#define DAEMON_SOCKET_NAME "socket"
+
+enum request_type {
+	/*
+	 * Gives the model (descriptor 0) and the index of the host called
+	 * `host`, which is plugged in if new. "" is the default host.
+	 */
+	REQUEST_ATTACH,
+	/* Keep the fabric while a process lives. Descriptor 0 is its pidfd. */
+	REQUEST_HOLD,
+	/* Keep the fabric until REQUEST_STOP. */
+	REQUEST_PERSIST,
+	REQUEST_STOP,
+	/* Set the model's drop fault. */
+	REQUEST_SET_DROP,
+	/*
+	 * Become a member on host `index` for as long as this connection is
+	 * open. Brings FD_HOME and perhaps FD_MEMORY. Gives `member`.
+	 */
+	REQUEST_JOIN,
+
+	/* The rest are for members. */
+
+	/*
+	 * Leave FD_RING for `member`, which may be the asker, as an
+	 * introduction. Gives that member's `pid`, FD_HOME and FD_MEMORY;
+	 * -ESRCH when it is dead.
+	 */
+	REQUEST_CONNECT,
+	/*
+	 * Take the oldest introduction: its sender's `member`, `pid`, FD_HOME,
+	 * FD_MEMORY and FD_RING, even if the sender has died since. -EAGAIN
+	 * when there is none.
+	 */
+	REQUEST_ACCEPT,
+	/* Add or remove the asker's `group` entry. -ENOMEM, -ENOENT. */
+	REQUEST_JOIN_GROUP,
+	REQUEST_LEAVE_GROUP,
+	REQUEST_TYPE_COUNT,
+};
+
+/* Positions in struct message_fds. */
+enum {
+	/* The member's shared memory: see link/home.h. */
+	FD_HOME,
+	/* Its /proc/self/mem, or -1. */
+	FD_MEMORY,
+	FD_RING,
+};
+
+struct request {
+	/* FABRIC_LAYOUT. The daemon answers any other with -EPROTO. */
+	uint32_t layout;
+	uint32_t type;
+	union {
+		char host[HOST_NAME_SIZE];
+		uint32_t index;
+		uint32_t member;
+		struct group_entry group;
+		struct drop_fault drop;
+	};
+};
+
+struct reply {
+	/* 0 or -errno. */
+	int32_t status;
+	uint32_t index;
+	uint32_t member;
+	/* As the daemon sees it; 0 from another PID namespace. */
+	int32_t pid;
+};

@@ -1,0 +1,1 @@
+link_sources = files()

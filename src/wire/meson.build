@@ -1,0 +1,3 @@
+wire_sources = files(
+  'gid.c',
+)
