@@ -1,0 +1,9 @@
+# tests/run finds and runs what is built here: see README.md.
+fs = import('fs')
+cmocka = dependency('cmocka', required: false, disabler: true)
+
+foreach folder : ['unit', 'verbs', 'preload', 'cli', 'tools']
+  if fs.is_file(folder / 'meson.build')
+    subdir(folder)
+  endif
+endforeach
