@@ -1,0 +1,1 @@
+shared_module('stepping_clock', 'stepping_clock.c')
