@@ -1,0 +1,19 @@
+verbs_test_dependencies = [
+  cmocka, threads, verbs, dependency('libmlx5'), cc.find_library('dl'),
+]
+verbs_harness = static_library('harness',
+  'case.c', 'end.c', 'expect.c', 'peer.c', 'request.c',
+  dependencies: verbs_test_dependencies,
+  override_options: ['b_lto=false'],
+)
+
+foreach topic : ['atomic', 'channel', 'concurrency', 'counters', 'cq',
+                 'datagram', 'death', 'device', 'errors', 'loss', 'memory',
+                 'order', 'process', 'qp', 'retry', 'revoke', 'srq',
+                 'transfer']
+  executable('test_' + topic, 'test_' + topic + '.c',
+    dependencies: verbs_test_dependencies,
+    link_with: verbs_harness,
+    override_options: ['b_lto=false'],
+  )
+endforeach
