@@ -280,11 +280,12 @@ static void stop_fabric(void)
 
 static void kill_daemon(void)
 {
-	const char *field = strstr(shell("softhca status --json"), "\"pid\":");
+	static const char key[] = "\"daemon_pid\":";
+	const char *field = strstr(shell("softhca status --json"), key);
 	long pid;
 
 	assert_non_null(field);
-	pid = strtol(field + strlen("\"pid\":"), NULL, 10);
+	pid = strtol(field + strlen(key), NULL, 10);
 	assert_true(pid > 1 && pid != getpid());
 	assert_ok(kill((pid_t)pid, SIGKILL));
 }
