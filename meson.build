@@ -19,6 +19,7 @@ add_project_arguments(
   '-Wshadow',
   '-Wmissing-prototypes',
   '-Wno-unused-parameter',
+  '-Wno-missing-field-initializers',
   language: 'c',
 )
 

@@ -1,1 +1,10 @@
-link_sources = files()
+link_sources = files(
+  'direct.c',
+  'endpoint.c',
+  'inbound.c',
+  'loan.c',
+  'outbound.c',
+  'path.c',
+  'peer.c',
+  'pool.c',
+)

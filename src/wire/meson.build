@@ -1,3 +1,5 @@
 wire_sources = files(
   'gid.c',
+  'grh.c',
+  'segment.c',
 )

@@ -1,0 +1,149 @@
+#include "link/endpoint.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
+
+#include "base/log.h"
+#include "base/random.h"
+#include "base/shared_memory.h"
+#include "link/direct.h"
+#include "link/path.h"
+#include "link/peer.h"
+
+struct endpoint endpoint;
+
+static int create_home(struct message_fds *fds)
+{
+	int fd = shared_memory_create("softhca-home", sizeof(struct home));
+
+	if (fd < 0)
+		return fd;
+	fds->fd[FD_HOME] = fd;
+	endpoint.home = shared_memory_map(fd, sizeof(struct home));
+	if (!endpoint.home)
+		return -errno;
+
+	endpoint.direct_allowed = !environment_flag(ENV_NO_DIRECT) &&
+				  prctl(PR_GET_DUMPABLE) == 1;
+	if (endpoint.direct_allowed) {
+		fds->fd[FD_MEMORY] = open("/proc/self/mem", O_RDWR | O_CLOEXEC);
+		endpoint.home->canary = direct_map_canary();
+	}
+	return 0;
+}
+
+static int join(const struct attachment *attachment, struct message_fds *fds)
+{
+	struct request request = { .type = REQUEST_JOIN,
+				   .index = attachment->host_index };
+	struct reply reply;
+	int err = daemon_connect(attachment->directory);
+
+	if (err >= 0)
+		err = hidden_fd_adopt(&endpoint.socket, err);
+	if (!err)
+		err = create_home(fds);
+	if (!err)
+		err = endpoint_call(&request, fds, &reply, NULL);
+	if (err)
+		return err;
+	/* Epochs start at random, so a later daemon's ids are not in here. */
+	if (!member_is_alive(attachment->fabric, reply.member))
+		return -ENODEV;
+	endpoint.fabric = attachment->fabric;
+	endpoint.id = reply.member;
+	endpoint.member = fabric_member(endpoint.fabric, endpoint.id);
+	endpoint_refresh();
+	return 0;
+}
+
+int endpoint_join(void)
+{
+	const struct attachment *attachment = fabric_attachment();
+	struct message_fds fds = MESSAGE_NO_FDS;
+	int err;
+
+	if (!attachment)
+		return -ENODEV;
+	err = join(attachment, &fds);
+	message_fds_close(&fds);
+	if (!err)
+		return 0;
+	endpoint_leave();
+	if (err == -ENOENT || err == -ECONNREFUSED || err == -ENODEV)
+		return refuse(-ENODEV, "the fabric in %s has stopped",
+			      attachment->directory);
+	return refuse(err, "cannot join the fabric in %s: %s",
+		      attachment->directory, strerror(-err));
+}
+
+void endpoint_leave(void)
+{
+	list_for_each (struct peer, peer, &endpoint.peers, node)
+		peer_destroy(peer);
+	path_destroy_all();
+	if (endpoint.home) {
+		direct_unmap_canary(endpoint.home->canary);
+		munmap(endpoint.home, sizeof(struct home));
+	}
+	hidden_fd_close(&endpoint.socket);
+	endpoint_forget();
+}
+
+void endpoint_forget(void)
+{
+	memset(&endpoint, 0, sizeof(endpoint));
+	direct_forget_thread();
+}
+
+int endpoint_call(struct request *request, const struct message_fds *give,
+		  struct reply *reply, struct message_fds *take)
+{
+	int err = daemon_call(hidden_fd_number(&endpoint.socket), request, give,
+			      reply, take);
+
+	if (err == -EPIPE)
+		endpoint.daemon_lost = true;
+	return err;
+}
+
+void endpoint_check_daemon(void)
+{
+	char byte;
+
+	/* The daemon never speaks first, so only "nothing yet" is healthy. */
+	if (syscall(SYS_recvfrom, hidden_fd_number(&endpoint.socket), &byte, 1,
+		    MSG_DONTWAIT | MSG_PEEK, NULL, NULL) >= 0 ||
+	    (errno != EAGAIN && errno != EINTR))
+		endpoint.daemon_lost = true;
+}
+
+void endpoint_refresh(void)
+{
+	const struct drop_fault *drop = &endpoint.fabric->drop;
+	uint64_t loss;
+
+	endpoint.generation = fabric_generation(endpoint.fabric);
+	endpoint.epoch++;
+	loss = load_relaxed(&drop->probability);
+	if (loss != endpoint.loss)
+		endpoint.loss_state =
+			random_mix(drop->seed) + member_slot(endpoint.id);
+	endpoint.loss = loss;
+}
+
+void endpoint_make_stale(void)
+{
+	endpoint.generation = fabric_generation(endpoint.fabric) - 1;
+}
+
+bool endpoint_loses_packet(void)
+{
+	if (random_next(&endpoint.loss_state) >> 32 >= endpoint.loss)
+		return false;
+	add_relaxed(&endpoint.fabric->drop.hits, 1);
+	return true;
+}

@@ -1,0 +1,79 @@
+/*
+ * This process's place on the fabric.
+ *
+ * Nothing under link/ locks: the adapter calls it with the engine's lock held.
+ */
+#pragma once
+
+#include "base/hidden_fd.h"
+#include "base/list.h"
+#include "fabric/client.h"
+#include "fabric/member.h"
+#include "link/home.h"
+
+#define PATH_BUCKETS 1024
+
+struct path;
+struct peer;
+
+struct endpoint {
+	struct fabric *fabric;
+	struct member *member;
+	struct home *home;
+	uint32_t id;
+	/* The fabric's generation as last seen. */
+	uint32_t generation;
+	/* Raised when cached routes and pointers to peers go stale. */
+	uint32_t epoch;
+	/* The member's count of introductions as last seen. */
+	uint32_t introductions;
+	/* The drop fault's probability, and its generator. */
+	uint64_t loss;
+	uint64_t loss_state;
+	bool direct_allowed;
+	bool daemon_lost;
+	struct hidden_fd socket;
+
+	/* Peers: all, those whose ring we poll, and those that owe receipts. */
+	struct list peers;
+	struct list watched;
+	struct list owing;
+	/* Paths with traffic that the port counters do not show yet. */
+	struct list uncounted;
+
+	/* Chunks that were used before, then those from `untouched` on. */
+	uint16_t free_chunks[POOL_CHUNKS];
+	uint16_t free_chunk_count;
+	uint16_t untouched_chunk;
+	uint16_t chunk_users[POOL_CHUNKS];
+
+	struct path *paths[PATH_BUCKETS];
+	struct peer *peer_in_slot[FABRIC_MAX_MEMBERS];
+};
+
+extern struct endpoint endpoint;
+
+/* Become a member. Returns 0, or -errno after saying why. */
+int endpoint_join(void);
+void endpoint_leave(void);
+/* In a forked child, which has none of the parent's shared mappings. */
+void endpoint_forget(void);
+
+/* As daemon_call(), on this member's connection. */
+int endpoint_call(struct request *request, const struct message_fds *give,
+		  struct reply *reply, struct message_fds *take);
+/* Sets `daemon_lost` if the daemon has gone. Costs a system call. */
+void endpoint_check_daemon(void);
+
+static inline bool endpoint_is_stale(void)
+{
+	return fabric_generation(endpoint.fabric) != endpoint.generation;
+}
+
+/* Take in a change to the fabric, and raise the epoch. */
+void endpoint_refresh(void);
+/* Make endpoint_is_stale() true. */
+void endpoint_make_stale(void);
+
+/* Decide the fate of one packet while `endpoint.loss` is not zero. */
+bool endpoint_loses_packet(void);

@@ -1,0 +1,41 @@
+/* The consumer's side of a ring. */
+#pragma once
+
+#include "link/buffer.h"
+#include "link/peer.h"
+
+/* The next segment of a ring. Its fields are checked, private copies. */
+struct arrival {
+	struct segment segment;
+	struct peer *peer;
+	struct record *record;
+	/* NULL for a loan. */
+	const uint8_t *payload;
+	struct loan loan;
+	uint32_t size;
+	uint8_t kind;
+};
+
+static inline bool inbound_has_work(const struct peer *peer)
+{
+	const struct inbound *in = &peer->in;
+
+	return load_acquire(&ring_record(in->ring, in->tail)->stamp) ==
+	       ring_stamp(in->tail);
+}
+
+/* Look at the next segment, if any. It stays next until it is answered. */
+bool inbound_peek(struct peer *peer, struct arrival *arrival);
+
+/* Let the record go. Its payload is not to be read after this. */
+void inbound_answer(struct arrival *arrival, uint32_t receipt);
+
+/*
+ * Copy `length` payload bytes from `from` to `to`, the last ones last. Returns
+ * false for a loan that has gone, which is as if the segment had been lost.
+ */
+bool inbound_copy(const struct arrival *arrival, uint32_t from, uint8_t *to,
+		  uint32_t length);
+/* The same, to offset `to` of a buffer that is large enough. */
+bool inbound_scatter(const struct arrival *arrival, uint32_t from,
+		     const struct buffer *buffer, uint32_t to, uint32_t length);

@@ -1,0 +1,296 @@
+#include "link/outbound.h"
+
+#include <errno.h>
+
+#include "link/direct.h"
+#include "link/pool.h"
+
+#define INLINE_MAX 1024
+/* Below this, two copies through the pool beat one through the kernel. */
+#define LOAN_MIN (48 * KIB)
+#define LOAN_MAX MIB
+/* Bounds the time that a small message waits behind another QP's bulk. */
+#define LENT_MAX (4 * MIB)
+#define NUDGE_AFTER (20 * MICROSECOND)
+
+static void cut(struct segment *segment, uint32_t limit)
+{
+	if (segment->length <= limit || segment->service == SERVICE_UD)
+		return;
+	segment->length = limit >> segment->mtu_shift << segment->mtu_shift;
+	segment->flags &= ~SEGMENT_ENDING;
+}
+
+static uint32_t record_size(uint32_t body)
+{
+	return ALIGN_UP(sizeof(struct record) + body, CACHE_LINE);
+}
+
+static uint32_t padding_before(const struct outbound *out, uint32_t size)
+{
+	uint32_t to_end = RING_SIZE - out->head % RING_SIZE;
+
+	return size > to_end ? to_end : 0;
+}
+
+/* One line stays free, so that the consumer never polls an unreaped one. */
+static bool has_room(const struct outbound *out, uint32_t size)
+{
+	return out->head - out->reaped + padding_before(out, size) + size <
+	       RING_SIZE;
+}
+
+static void publish(struct outbound *out, uint8_t kind, uint32_t size)
+{
+	struct record *record = ring_record(out->ring, out->head);
+
+	record->kind = kind;
+	record->size = size;
+	record->receipt = RECEIPT_ACKNOWLEDGED;
+	store_release(&record->stamp, ring_stamp(out->head));
+	out->head += size;
+}
+
+static struct record *open_record(struct outbound *out, uint32_t size)
+{
+	uint32_t padding = padding_before(out, size);
+
+	if (unlikely(padding))
+		publish(out, RECORD_PADDING, padding);
+	return ring_record(out->ring, out->head);
+}
+
+static void close_record(struct peer *peer, const struct segment *segment,
+			 uint8_t kind, uint32_t size)
+{
+	struct outbound *out = &peer->out;
+
+	/* Whatever holds room that another send may need is urgent too. */
+	if ((kind & RECORD_KIND_MASK) != RECORD_INLINE ||
+	    out->head - out->reaped >= RING_SIZE / 2)
+		kind |= RECORD_URGENT;
+	ring_record(out->ring, out->head)->segment = *segment;
+	publish(out, kind, size);
+	if (kind & RECORD_URGENT)
+		out->urgent = out->head;
+	list_append(&endpoint.owing, &peer->owing_node);
+	if (unlikely(!load_relaxed(&out->ring->watched)))
+		peer_mark_ready(peer);
+	member_wake(peer->member, MEMBER_ASLEEP);
+}
+
+static bool send_inline(struct peer *peer, struct segment *segment,
+			const struct buffer *buffer, uint32_t offset,
+			uint8_t urgency)
+{
+	uint32_t size = record_size(segment->length);
+
+	if (unlikely(!has_room(&peer->out, size)))
+		return false;
+	buffer_gather(buffer, offset, segment->length,
+		      open_record(&peer->out, size)->body);
+	close_record(peer, segment, RECORD_INLINE | urgency, size);
+	return true;
+}
+
+static bool send_pooled(struct peer *peer, struct segment *segment,
+			const struct buffer *buffer, uint32_t offset)
+{
+	uint32_t size = record_size(sizeof(uint32_t));
+	int place;
+
+	if (!has_room(&peer->out, size))
+		return false;
+	cut(segment, CHUNK_SIZE);
+	place = pool_take(&peer->out, segment->length);
+	if (place == -ENOSPC) {
+		cut(segment, 1U << MTU_MAX_SHIFT);
+		return send_inline(peer, segment, buffer, offset,
+				   RECORD_URGENT);
+	}
+	if (place < 0)
+		return false;
+	buffer_gather(buffer, offset, segment->length,
+		      endpoint.home->pool + place);
+	memcpy(open_record(&peer->out, size)->body, &place, sizeof(place));
+	close_record(peer, segment, RECORD_POOLED, size);
+	return true;
+}
+
+static bool send_loan(struct peer *peer, struct segment *segment,
+		      struct piece piece)
+{
+	struct loan loan = { .address = (uintptr_t)piece.start,
+			     .key = piece.key };
+	uint32_t size = record_size(sizeof(loan));
+
+	if (!has_room(&peer->out, size) || peer->out.lent >= LENT_MAX)
+		return false;
+	cut(segment, MIN(piece.length, LOAN_MAX));
+	memcpy(loan.tail, piece.start + segment->length - TAIL_BYTES,
+	       TAIL_BYTES);
+	memcpy(open_record(&peer->out, size)->body, &loan, sizeof(loan));
+	peer->out.lent += segment->length;
+	close_record(peer, segment, RECORD_LOAN, size);
+	return true;
+}
+
+static bool send_large(struct peer *peer, struct segment *segment,
+		       const struct buffer *buffer, uint32_t offset,
+		       unsigned int flags)
+{
+	struct piece piece = buffer_at(buffer, offset);
+
+	if ((flags & SEND_MAY_LEND) && piece.key &&
+	    MIN(piece.length, segment->length) >= LOAN_MIN &&
+	    load_relaxed(&peer->out.ring->takes_loans))
+		return send_loan(peer, segment, piece);
+	return send_pooled(peer, segment, buffer, offset);
+}
+
+bool outbound_send(struct peer *peer, struct segment *segment,
+		   const struct buffer *buffer, uint32_t offset,
+		   unsigned int flags)
+{
+	uint32_t length = segment->length;
+	uint8_t segment_flags = segment->flags;
+	bool sent;
+
+	if (unlikely(!peer))
+		return true;
+	if (unlikely(endpoint.loss)) {
+		cut(segment, 1U << segment->mtu_shift);
+		if (endpoint_loses_packet())
+			return true;
+	}
+	if (likely(segment->length <= INLINE_MAX))
+		sent = send_inline(peer, segment, buffer, offset,
+				   flags & SEND_URGENT ? RECORD_URGENT : 0);
+	else
+		sent = send_large(peer, segment, buffer, offset, flags);
+	if (unlikely(!sent)) {
+		segment->length = length;
+		segment->flags = segment_flags;
+	}
+	return sent;
+}
+
+uint64_t outbound_consumed(const struct peer *peer)
+{
+	uint64_t tail = load_acquire(&peer->out.ring->tail);
+
+	return MIN(tail, peer->out.head);
+}
+
+static uint32_t size_at(const struct outbound *out, uint64_t position)
+{
+	uint32_t size = load_relaxed(&ring_record(out->ring, position)->size);
+
+	return ring_size_is_valid(position, size) &&
+			       size <= out->head - position ?
+		       size :
+		       CACHE_LINE;
+}
+
+static void free_record(struct outbound *out, struct record *record)
+{
+	uint32_t size = size_at(out, out->reaped);
+	uint32_t place;
+
+	switch (record->kind & RECORD_KIND_MASK) {
+	case RECORD_POOLED:
+		memcpy(&place, record->body, sizeof(place));
+		pool_give_back(out, place);
+		break;
+	case RECORD_LOAN:
+		out->lent -= MIN(out->lent, record->segment.length);
+		break;
+	default:
+		break;
+	}
+	/* On the next lap, old payload must not pass for a stamp. */
+	for (uint32_t at = CACHE_LINE; at < size; at += CACHE_LINE)
+		ring_record(out->ring, out->reaped + at)->stamp = 0;
+	out->reaped += size;
+}
+
+static bool wants_receipt(const struct record *record)
+{
+	return (record->kind & RECORD_KIND_MASK) != RECORD_PADDING &&
+	       !(record->kind & RECORD_WITHDRAWN) &&
+	       record->segment.service == SERVICE_RC &&
+	       record->segment.operation < OP_READ_RESPONSE;
+}
+
+const struct segment *outbound_reap(struct peer *peer, uint64_t limit,
+				    uint32_t *receipt)
+{
+	struct outbound *out = &peer->out;
+
+	while (out->reaped < limit) {
+		struct record *record = ring_record(out->ring, out->reaped);
+
+		free_record(out, record);
+		if (wants_receipt(record)) {
+			*receipt = record->receipt;
+			return &record->segment;
+		}
+	}
+	if (out->reaped == out->head)
+		list_remove(&endpoint.owing, &peer->owing_node);
+	return NULL;
+}
+
+uint64_t outbound_stall(struct peer *peer, uint64_t now)
+{
+	struct outbound *out = &peer->out;
+	uint64_t consumed = outbound_consumed(peer);
+
+	if (out->stalled_at != consumed || !out->stalled_since ||
+	    consumed == out->head) {
+		out->stalled_at = consumed;
+		out->stalled_since = consumed == out->head ? 0 : now;
+		return 0;
+	}
+	return now - MIN(now, out->stalled_since);
+}
+
+void outbound_nudge_stalled(uint64_t now)
+{
+	list_for_each (struct peer, peer, &endpoint.owing, owing_node) {
+		/* Copying a loan takes about this long at the worst. */
+		uint64_t copying = MIN(peer->out.lent, LOAN_MAX) / 4;
+
+		if (outbound_stall(peer, now) > NUDGE_AFTER + copying)
+			member_wake(peer->member, MEMBER_POLLING);
+	}
+}
+
+static bool depends_on(const struct record *record, uint32_t key, uint32_t qpn)
+{
+	uint8_t kind = record->kind & RECORD_KIND_MASK;
+	const struct loan *loan = (const struct loan *)record->body;
+
+	return (kind != RECORD_PADDING && qpn &&
+		record->segment.source_qpn == qpn) ||
+	       (kind == RECORD_LOAN && loan->key == key);
+}
+
+void outbound_withdraw(uint32_t key, uint32_t qpn)
+{
+	list_for_each (struct peer, peer, &endpoint.owing, owing_node) {
+		struct outbound *out = &peer->out;
+
+		if (!qpn && !out->lent)
+			continue;
+		for (uint64_t at = out->reaped; at < out->head;
+		     at += size_at(out, at)) {
+			struct record *record = ring_record(out->ring, at);
+
+			if (depends_on(record, key, qpn))
+				store_relaxed(&record->kind,
+					      record->kind | RECORD_WITHDRAWN);
+		}
+	}
+	direct_evict(key, qpn);
+}

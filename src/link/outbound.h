@@ -1,0 +1,51 @@
+/* The producer's side of a ring. */
+#pragma once
+
+#include "link/buffer.h"
+#include "link/peer.h"
+
+enum send_flag {
+	/* The memory stays as it is until the receipt, or a withdrawal. */
+	SEND_MAY_LEND = 1 << 0,
+	/* Somebody waits for the receipt. */
+	SEND_URGENT = 1 << 1,
+};
+
+/*
+ * Send `segment`, whose payload is at `offset` in `buffer`, or as many of its
+ * leading packets as there is room for: it is cut to what went. A NULL peer
+ * loses it all. Returns false, changing nothing, when there is no room.
+ */
+bool outbound_send(struct peer *peer, struct segment *segment,
+		   const struct buffer *buffer, uint32_t offset,
+		   unsigned int flags);
+
+/* The position up to which records can be reaped. */
+uint64_t outbound_consumed(const struct peer *peer);
+
+/*
+ * Reap records before `limit` until one has a receipt for a reliable request.
+ * Returns that segment, valid until the next send, or NULL when there is none.
+ */
+const struct segment *outbound_reap(struct peer *peer, uint64_t limit,
+				    uint32_t *receipt);
+
+/* Whether everything sent before `position` has been consumed. */
+static inline bool outbound_has_passed(const struct peer *peer,
+				       uint64_t position)
+{
+	return peer->out.reaped >= position ||
+	       outbound_consumed(peer) >= position;
+}
+
+/* For how long the peer has been seen to consume nothing. */
+uint64_t outbound_stall(struct peer *peer, uint64_t now);
+/* Wake the threads of peers that leave our records waiting. */
+void outbound_nudge_stalled(uint64_t now);
+
+/*
+ * End all use of memory under `key`, or by QP `qpn`, by other processes, and
+ * drop that QP's receipts. Zero matches nothing. The caller has already made
+ * the key or QP fail its check.
+ */
+void outbound_withdraw(uint32_t key, uint32_t qpn);

@@ -1,0 +1,84 @@
+/* Another process, or this one again, and the two rings between us. */
+#pragma once
+
+#include "link/endpoint.h"
+#include "link/ring.h"
+
+/* The ring to a peer. */
+struct outbound {
+	/* NULL until we first send. */
+	struct ring *ring;
+	uint64_t head;
+	uint64_t reaped;
+	/* The end of the last record whose receipt is waited for. */
+	uint64_t urgent;
+	/* Payload bytes of loans that have not been reaped. */
+	uint32_t lent;
+	/* Chunks in use, the one being filled, and how much of it is free. */
+	uint16_t chunk_count;
+	uint16_t chunk;
+	uint32_t chunk_room;
+	/* Since when `reaped` has stood at `stalled_at`. */
+	uint64_t stalled_at;
+	uint64_t stalled_since;
+	/* Senders that found no room. The adapter fills and empties it. */
+	struct list waiters;
+};
+
+/* The ring from a peer. */
+struct inbound {
+	/* NULL until it first sends. */
+	struct ring *ring;
+	uint64_t tail;
+	/* `tail` at the last look for idle rings. */
+	uint64_t idle_at;
+	uint32_t offers;
+};
+
+/* Pointers to one stay valid while `endpoint.epoch` stays the same. */
+struct peer {
+	struct outbound out;
+	struct inbound in;
+	struct member *member;
+	struct home *home;
+	uint32_t id;
+	/* Zero unless its memory can be reached by PID. */
+	pid_t pid;
+	uint64_t canary;
+	/* Its /proc/self/mem, if it gave that. */
+	struct hidden_fd memory;
+	uint32_t last_heartbeat;
+	uint64_t last_look;
+	/* In the endpoint's lists. */
+	struct list_node node;
+	struct list_node watched_node;
+	struct list_node owing_node;
+};
+
+/* The peer with a ring to member `id`, or NULL when it cannot be reached. */
+struct peer *peer_connect(uint32_t id);
+/* The caller has drained both rings and emptied `out.waiters`. */
+void peer_destroy(struct peer *peer);
+
+static inline bool peer_is_alive(const struct peer *peer)
+{
+	return member_is_alive(endpoint.fabric, peer->id);
+}
+
+/* Take new introductions, and start watching the rings that ask for it. */
+void peer_notice_arrivals(void);
+
+static inline bool peer_has_arrivals(void)
+{
+	return load_relaxed(&endpoint.home->any_ready) ||
+	       load_relaxed(&endpoint.member->introductions) !=
+		       endpoint.introductions;
+}
+
+/* Stop polling idle rings. Call it no more than once a millisecond. */
+void peer_unwatch_idle(void);
+/* Tell the peer that our ring has work, whether or not it watches it. */
+void peer_mark_ready(struct peer *peer);
+
+/* Whether it has been seen looking for work just now. If not, wake it. */
+bool peer_is_serving(struct peer *peer, uint64_t now);

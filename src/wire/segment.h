@@ -1,0 +1,145 @@
+/*
+ * The transport's unit: one header for a run of packets with consecutive PSNs.
+ * A segment can be cut at any multiple of its MTU.
+ */
+#pragma once
+
+#include "base/util.h"
+
+#define PSN_MASK 0xffffffU
+#define QPN_MASK 0xffffffU
+#define QPN_MULTICAST 0xffffffU
+#define GRH_SIZE 40
+#define ATOMIC_SIZE 8
+#define MTU_MAX_SHIFT 12
+
+enum service {
+	SERVICE_RC,
+	SERVICE_UC,
+	SERVICE_UD,
+	SERVICE_COUNT,
+};
+
+enum operation {
+	OP_SEND,
+	OP_WRITE,
+	OP_READ,
+	OP_COMPARE_SWAP,
+	OP_FETCH_ADD,
+	/* From here on, a responder sends them. */
+	OP_READ_RESPONSE,
+	OP_ATOMIC_RESPONSE,
+	OP_ACKNOWLEDGE,
+	OP_COUNT,
+};
+
+enum segment_flag {
+	SEGMENT_FIRST = 1 << 0,
+	SEGMENT_LAST = 1 << 1,
+	SEGMENT_IMMEDIATE = 1 << 2,
+	SEGMENT_SOLICITED = 1 << 3,
+	/* A datagram's payload starts with its 40-byte network header. */
+	SEGMENT_GRH = 1 << 4,
+	/* Only a message's last segment has these. */
+	SEGMENT_ENDING = SEGMENT_LAST | SEGMENT_IMMEDIATE | SEGMENT_SOLICITED,
+};
+
+/* The syndrome byte of an acknowledgement (IBA 9.7.5.2). */
+enum syndrome {
+	/* With "no credit information" in the low five bits. */
+	SYNDROME_ACK = 0x1f,
+	/* The low five bits are the timer. */
+	SYNDROME_RNR = 0x20,
+	SYNDROME_SEQUENCE = 0x60,
+	SYNDROME_INVALID_REQUEST = 0x61,
+	SYNDROME_REMOTE_ACCESS = 0x62,
+	SYNDROME_REMOTE_OPERATION = 0x63,
+	SYNDROME_KIND_MASK = 0xe0,
+};
+
+struct segment {
+	uint8_t operation : 4;
+	uint8_t service : 4;
+	uint8_t flags;
+	uint16_t pkey;
+	uint32_t psn;
+	uint32_t dest_qpn;
+	uint32_t source_qpn : 24;
+	uint32_t mtu_shift : 8;
+	/* Of this segment's payload. */
+	uint32_t length;
+	/* As the program gave it, so big-endian. */
+	uint32_t immediate;
+	/* Indexes in the fabric. */
+	uint32_t source_port;
+	uint32_t dest_port;
+	union {
+		/* A WRITE's first segment, a READ or an atomic. */
+		struct {
+			uint64_t address;
+			uint32_t key;
+			uint32_t length;
+		} remote;
+		struct {
+			uint32_t qkey;
+			uint16_t source_lid;
+			uint16_t dest_lid;
+			uint8_t service_level;
+		} datagram;
+		uint8_t syndrome;
+	};
+};
+
+/* The payload of an atomic request. */
+struct atomic_operands {
+	uint64_t swap_or_add;
+	uint64_t compare;
+};
+
+struct operation_info {
+	const char *name;
+	/* The responder answers with data. */
+	bool fetches;
+	/* Header bytes after the BTH: in a message's first packet, */
+	uint8_t first_header;
+	/* and in its last, when that is another packet. */
+	uint8_t last_header;
+};
+
+extern const struct operation_info operations[OP_COUNT];
+
+/* How far `psn` is ahead of `base`; negative when behind. */
+static inline int32_t psn_distance(uint32_t psn, uint32_t base)
+{
+	return (int32_t)((psn - base) << 8) >> 8;
+}
+
+/* An empty message still takes a packet. */
+static inline uint32_t packet_count(uint32_t length, unsigned int mtu_shift)
+{
+	return length ? ((length - 1) >> mtu_shift) + 1 : 1;
+}
+
+static inline uint32_t segment_packets(const struct segment *segment)
+{
+	return segment->service == SERVICE_UD ?
+		       1 :
+		       packet_count(segment->length, segment->mtu_shift);
+}
+
+/* The bytes of its packets between the BTH and the ICRC, padding included. */
+uint32_t segment_wire_bytes(const struct segment *segment);
+
+/* Whether each field is in range. Call it on all that comes from outside. */
+bool segment_is_valid(const struct segment *segment);
+
+static inline bool pkeys_match(uint16_t a, uint16_t b)
+{
+	const uint16_t full_member = 0x8000, partition = 0x7fff;
+
+	return (a & partition) && !((a ^ b) & partition) &&
+	       ((a | b) & full_member);
+}
+
+/* What a 5-bit RNR timer code means, in nanoseconds (IBA table 45). */
+uint64_t rnr_delay(unsigned int code);
