@@ -1,1 +1,20 @@
-adapter_sources = files()
+adapter_sources = files(
+  'completer.c',
+  'cq.c',
+  'datagram.c',
+  'drive.c',
+  'engine.c',
+  'events.c',
+  'key.c',
+  'multicast.c',
+  'one_sided.c',
+  'progress.c',
+  'qp.c',
+  'receive.c',
+  'receive_queue.c',
+  'requester.c',
+  'responder.c',
+  'responses.c',
+  'thread.c',
+  'wqe.c',
+)

@@ -1,0 +1,199 @@
+#include "adapter/one_sided.h"
+
+#include "adapter/requester.h"
+#include "link/direct.h"
+
+/* A lone request this long is still done before a thread would have woken. */
+#define LONE_MAX (64 * KIB)
+#define PIECE_MAX (256 * KIB)
+#define BURST_MIN 8
+/* A stream leaves less than this between requests, besides the copying. */
+#define STREAM_GAP 300
+#define STREAM_BYTES_PER_NANOSECOND 8
+
+static bool is_idle(const struct qp *qp, const struct wqe *wqe)
+{
+	const struct requester *requester = &qp->requester;
+
+	return wqe->index == requester->done.index &&
+	       requester->settled == requester->sent &&
+	       outbound_has_passed(qp->peer, requester->ring_mark);
+}
+
+/* `burst` counts requests, and halves each time that the program polls. */
+static void note_request(struct requester *requester)
+{
+	uint32_t polls = load_relaxed(&engine.polls);
+
+	if (requester->polls_seen != polls)
+		requester->burst /= 2;
+	requester->polls_seen = polls;
+	requester->burst += requester->burst < UINT16_MAX;
+	requester->paced_requests++;
+}
+
+/*
+ * A stream is faster by ring, if the target is there to serve it. A program
+ * that waits on its memory never polls, so a burst must also be quick.
+ */
+static bool prefers_ring(struct qp *qp, const struct wqe *wqe)
+{
+	struct requester *requester = &qp->requester;
+	uint64_t now, pace;
+
+	if (wqe->length <= LONE_MAX && requester->burst < BURST_MIN)
+		return false;
+	now = clock_now();
+	pace = (now - requester->paced_since) /
+	       MAX(requester->paced_requests, 1U);
+	requester->paced_since = now;
+	requester->paced_requests = 0;
+	if (wqe->length <= LONE_MAX &&
+	    pace > STREAM_GAP + wqe->length / STREAM_BYTES_PER_NANOSECOND)
+		return false;
+	return peer_is_serving(qp->peer, now);
+}
+
+static struct qp_gate *gate_of(const struct qp *qp)
+{
+	uint32_t qpn = qp->attributes.dest_qpn;
+	uint32_t slot = qpn_slot(qpn_owner(qpn), qpn);
+
+	return slot < HOME_CELLS ?
+		       (struct qp_gate *)&qp->peer->home->qps[slot] :
+		       NULL;
+}
+
+/* The responder's checks, on a copy of its gate. Returns its path to us. */
+static struct path *pass_gate(const struct qp *qp, const struct qp_gate *gate,
+			      uint32_t access)
+{
+	const struct port *port = fabric_port(endpoint.fabric, gate->port);
+	struct path *back;
+
+	if (!port || gate->port != qp->path->dest ||
+	    gate->service != qp->service || gate->dest_qpn != qp->number ||
+	    gate->mtu_shift != qp->attributes.mtu_shift ||
+	    !(gate->access & access) ||
+	    psn_distance(gate->sequence.expected_psn, requester_psn(qp)) ||
+	    !pkeys_match(qp->pkey, port->pkeys[gate->pkey_index % PORT_PKEYS]))
+		return NULL;
+	back = path_get(gate->port, &gate->address);
+	return back->dest == qp->hca->port ? back : NULL;
+}
+
+/* The packets that would have crossed the cables. */
+static void count(struct qp *qp, const struct wqe *wqe, struct path *back,
+		  uint32_t length)
+{
+	struct segment data = qp_segment(qp, OP_WRITE, 0);
+
+	data.length = length;
+	if (!qp->requester.offset)
+		data.flags |= SEGMENT_FIRST;
+	if (qp->requester.offset + length == wqe->length) {
+		data.flags |= SEGMENT_LAST;
+		path_count_served(back, wqe->operation);
+	}
+	if (wqe->operation == OP_READ) {
+		data.operation = OP_READ_RESPONSE;
+		path_count_segment(back, &data);
+		if (data.flags & SEGMENT_FIRST)
+			path_count(qp->path, 1,
+				   operations[OP_READ].first_header);
+		return;
+	}
+	path_count_segment(qp->path, &data);
+	if (qp->service == SERVICE_RC && (data.flags & SEGMENT_LAST))
+		path_count_acknowledgement(back);
+}
+
+/* Check and copy, with the transfer announced. Returns the path back. */
+static struct path *visit(struct qp *qp, const struct wqe *wqe,
+			  struct qp_gate *shared, struct transfer *transfer)
+{
+	struct key_use use = {
+		.key = be32toh(wqe->remote->rkey),
+		.access = transfer->writes ? IBV_ACCESS_REMOTE_WRITE :
+					     IBV_ACCESS_REMOTE_READ,
+		.length = wqe->length - qp->requester.offset,
+		.iova = be64toh(wqe->remote->raddr) + qp->requester.offset,
+	};
+	union gate_sequence moved;
+	struct qp_gate gate;
+	struct piece piece;
+	struct path *back;
+
+	if (load_acquire(&shared->open_qpn) != qp->attributes.dest_qpn)
+		return NULL;
+	gate = *shared;
+	use.pd = gate.pd;
+	back = pass_gate(qp, &gate, use.access);
+	if (!back)
+		return NULL;
+	if (use.length && (key_resolve_in_peer(qp->peer, &use, &piece) ||
+			   direct_copy(transfer, (uintptr_t)piece.start)))
+		return NULL;
+	moved = gate.sequence;
+	moved.expected_psn += requester_packets(qp, transfer->length);
+	compare_and_swap(&shared->sequence.word, gate.sequence.word,
+			 moved.word);
+	return back;
+}
+
+/*
+ * A piece that does not end the request is whole packets, so that the ring can
+ * take over after it.
+ */
+static bool choose_piece(const struct qp *qp, const struct wqe *wqe,
+			 const struct buffer *buffer, struct transfer *transfer)
+{
+	uint32_t offset = qp->requester.offset;
+	uint32_t left = wqe->length - offset;
+	uint32_t mtu = 1U << qp->attributes.mtu_shift;
+	uint32_t length = 0;
+
+	transfer->buffer = buffer;
+	transfer->offset = offset;
+	for (unsigned int i = 0; i < VISIT_BODY_PIECES && length < left; i++)
+		length += buffer_at(buffer, offset + length).length;
+	length = MIN(length, PIECE_MAX);
+	transfer->ends_message = length == left;
+	transfer->length = length == left ? length : length / mtu * mtu;
+	return transfer->length || !left;
+}
+
+bool one_sided_try(struct qp *qp, const struct wqe *wqe,
+		   const struct buffer *buffer, uint32_t *placed)
+{
+	struct requester *requester = &qp->requester;
+	struct transfer transfer;
+	struct qp_gate *gate;
+	struct path *back;
+
+	if (wqe->atomic || (wqe->ending & SEGMENT_IMMEDIATE))
+		return false;
+	if (!requester->offset)
+		note_request(requester);
+	if (!qp->peer || requester->offset != requester->placed ||
+	    !is_idle(qp, wqe) || endpoint.loss ||
+	    !direct_is_possible(qp->peer) || prefers_ring(qp, wqe))
+		return false;
+	transfer = (struct transfer){ .peer = qp->peer,
+				      .writes = wqe->operation == OP_WRITE };
+	gate = gate_of(qp);
+	if (!gate || !choose_piece(qp, wqe, buffer, &transfer))
+		return false;
+
+	direct_begin(&transfer, be32toh(wqe->remote->rkey),
+		     qp->attributes.dest_qpn);
+	back = visit(qp, wqe, gate, &transfer);
+	direct_end(&transfer);
+	if (!back)
+		return false;
+	count(qp, wqe, back, transfer.length);
+	if (requester->burst >= BURST_MIN)
+		requester->paced_since = clock_now();
+	*placed = transfer.length;
+	return true;
+}

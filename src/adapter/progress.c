@@ -1,0 +1,268 @@
+#include "adapter/progress.h"
+
+#include "adapter/completer.h"
+#include "adapter/datagram.h"
+#include "adapter/requester.h"
+#include "adapter/responder.h"
+#include "link/loan.h"
+
+/* One ring's share of a pass. */
+#define PASS_SEGMENTS 64
+#define PASS_BYTES (512 * KIB)
+/* Reading a tail slows its writer, so idle receipts gather up to here. */
+#define REAP_BATCH (2 * KIB)
+#define TIMER_SCAN MILLISECOND
+#define SWEEP_BATCH 256
+#define UNWATCH_PERIOD (2 * MILLISECOND)
+#define DAEMON_CHECK_PERIOD (50 * MILLISECOND)
+
+/* Returns false to leave the arrival in its ring. */
+static bool dispatch(struct arrival *arrival)
+{
+	const struct segment *segment = &arrival->segment;
+	bool datagram = segment->service == SERVICE_UD;
+	struct qp *qp;
+
+	if (datagram && segment->dest_qpn == QPN_MULTICAST)
+		return datagram_take_multicast(arrival);
+	qp = qp_find(segment->dest_qpn);
+	if (unlikely(!qp || !qp_admits(qp, segment))) {
+		inbound_answer(arrival, RECEIPT_SILENT);
+		return true;
+	}
+	if (datagram)
+		return datagram_take(qp, arrival);
+	if (segment->operation < OP_READ_RESPONSE)
+		return responder_take(qp, arrival);
+	if (qp->service == SERVICE_RC)
+		completer_take_response(qp, arrival);
+	inbound_answer(arrival, RECEIPT_ACKNOWLEDGED);
+	requester_run(qp);
+	return true;
+}
+
+static bool take_arrivals(struct peer *peer)
+{
+	struct arrival arrival;
+	uint32_t count = 0, bytes = 0;
+
+	while (count < PASS_SEGMENTS && bytes < PASS_BYTES &&
+	       inbound_peek(peer, &arrival) && dispatch(&arrival)) {
+		count++;
+		bytes += arrival.segment.length;
+	}
+	return count;
+}
+
+static void reap(struct peer *peer, uint64_t limit)
+{
+	const struct segment *segment;
+	uint32_t receipt;
+
+	while ((segment = outbound_reap(peer, limit, &receipt))) {
+		struct qp *qp = qp_find(segment->source_qpn);
+
+		if (unlikely(!qp || !qp_takes_packets(qp)))
+			continue;
+		completer_take_receipt(qp, segment, receipt);
+		/* A waiter has its turn below. */
+		if (!qp->waiting_on)
+			requester_run(qp);
+	}
+}
+
+/* In turn, until one finds no room: that one then stands last. */
+static void run_waiters(struct peer *peer)
+{
+	struct qp *qp;
+
+	while ((qp = list_first(&peer->out.waiters, struct qp, waiter_node))) {
+		qp_stop_waiting(qp);
+		qp_run(qp);
+		if (qp->waiting_on == peer)
+			return;
+	}
+}
+
+bool progress_take_receipts(struct peer *peer, bool thorough)
+{
+	const struct outbound *out = &peer->out;
+	bool helped = out->lent && loan_help(peer);
+	uint64_t consumed;
+
+	if (!thorough && out->urgent <= out->reaped &&
+	    out->head - out->reaped < REAP_BATCH)
+		return false;
+	consumed = outbound_consumed(peer);
+	if (consumed <= out->reaped)
+		return helped;
+	reap(peer, consumed);
+	run_waiters(peer);
+	return true;
+}
+
+/* What a peer sent and acknowledged before it died still counts. */
+static void retire(struct peer *peer)
+{
+	struct list waiters = { 0 };
+	uint32_t ignored;
+	struct qp *qp;
+
+	while (peer->in.ring && take_arrivals(peer))
+		;
+	if (peer->in.ring && inbound_has_work(peer)) {
+		endpoint_make_stale(); /* Something waits there: try again. */
+		return;
+	}
+	if (peer->out.ring) {
+		reap(peer, outbound_consumed(peer));
+		while (outbound_reap(peer, peer->out.head, &ignored))
+			;
+	}
+	while ((qp = list_first(&peer->out.waiters, struct qp, waiter_node))) {
+		qp_stop_waiting(qp);
+		list_append(&waiters, &qp->waiter_node);
+	}
+	peer_destroy(peer);
+	endpoint.epoch++;
+	while ((qp = list_first(&waiters, struct qp, waiter_node))) {
+		list_remove(&waiters, &qp->waiter_node);
+		qp_run(qp);
+	}
+}
+
+void progress_refresh(void)
+{
+	endpoint_refresh();
+	peer_notice_arrivals();
+	list_for_each (struct peer, peer, &endpoint.peers, node) {
+		if (peer_is_alive(peer))
+			continue;
+		/* It may have introduced itself since the look above. */
+		peer_notice_arrivals();
+		retire(peer);
+	}
+}
+
+static void fail_overrun_qps(void)
+{
+	engine.overrun = false;
+	for (uint32_t i = 0; i < engine.qps.count; i++) {
+		struct qp *qp = slots_get(&engine.qps, i);
+
+		if (qp && qp_takes_packets(qp) &&
+		    (qp->send_cq->overrun || qp->receive_cq->overrun)) {
+			event_raise(&qp->events, IBV_EVENT_QP_FATAL);
+			qp_fail(qp);
+		}
+	}
+}
+
+bool progress_pass(bool thorough)
+{
+	struct member *self = endpoint.member;
+	bool worked = false;
+
+	store_relaxed(&self->heartbeat, self->heartbeat + 1);
+	if (unlikely(endpoint_is_stale()))
+		progress_refresh();
+	if (unlikely(peer_has_arrivals()))
+		peer_notice_arrivals();
+	list_for_each (struct peer, peer, &endpoint.watched, watched_node)
+		if (inbound_has_work(peer))
+			worked |= take_arrivals(peer);
+	list_for_each (struct peer, peer, &endpoint.owing, owing_node)
+		worked |= progress_take_receipts(peer, thorough);
+	if (unlikely(engine.overrun))
+		fail_overrun_qps();
+	return worked;
+}
+
+/* Returns when the QP next needs a look, or 0 for never. */
+static uint64_t tick(struct qp *qp, uint64_t now)
+{
+	uint64_t deadline = 0;
+
+	if (qp->service == SERVICE_RC)
+		deadline = completer_tick(qp, now);
+	requester_run(qp);
+	if (qp->service != SERVICE_RC)
+		return qp->waiting_on ? UINT64_MAX : 0;
+	/* Running may have sent more, whose timer the next scan starts. */
+	if (!deadline && qp->requester.settled != qp->requester.sent)
+		return UINT64_MAX;
+	return deadline;
+}
+
+void progress_timers(uint64_t now)
+{
+	outbound_nudge_stalled(now);
+	if (now < engine.next_timer_scan)
+		return;
+	engine.next_timer_scan = now + TIMER_SCAN;
+	list_for_each (struct qp, qp, &engine.timed, timed_node) {
+		uint64_t deadline = tick(qp, now);
+
+		if (deadline)
+			engine.next_timer_scan =
+				MIN(engine.next_timer_scan, deadline);
+		else
+			list_remove(&engine.timed, &qp->timed_node);
+	}
+}
+
+static bool sweep_qp(struct qp *qp)
+{
+	uint32_t sent = qp->requester.sent;
+
+	/* A requester that placed its data itself has moved the PSN. */
+	if (qp->state == IBV_QPS_RTR && qp->service != SERVICE_UD &&
+	    qp->gate->sequence.expected_psn != qp->attributes.receive_psn)
+		responder_establish(qp);
+	if (qp->state >= IBV_QPS_RTS && !qp->waiting_on)
+		qp_run(qp);
+	return sent != qp->requester.sent;
+}
+
+/* A bounded batch each time, so that idle queues cost next to nothing. */
+static bool sweep(void)
+{
+	bool worked = false;
+
+	for (uint32_t i = 0; i < MIN(engine.qps.count, SWEEP_BATCH); i++) {
+		struct qp *qp = slots_get(&engine.qps,
+					  engine.qp_sweep++ % engine.qps.count);
+
+		if (qp)
+			worked |= sweep_qp(qp);
+	}
+	for (uint32_t i = 0; i < MIN(engine.cqs.count, SWEEP_BATCH); i++) {
+		struct cq *cq = slots_get(&engine.cqs,
+					  engine.cq_sweep++ % engine.cqs.count);
+
+		if (cq)
+			cq_notice_arm(cq);
+	}
+	return worked;
+}
+
+bool progress_chores(uint64_t now)
+{
+	bool worked = sweep();
+
+	worked |= event_queues_flush();
+	path_publish_counters();
+	list_for_each (struct hca, hca, &engine.hcas, node)
+		store_relaxed(hca->clock, htobe64(now));
+	if (now >= engine.next_unwatch) {
+		engine.next_unwatch = now + UNWATCH_PERIOD;
+		peer_unwatch_idle();
+	}
+	if (now >= engine.next_daemon_check) {
+		engine.next_daemon_check = now + DAEMON_CHECK_PERIOD;
+		endpoint_check_daemon();
+	}
+	if (endpoint.daemon_lost && !engine.failed)
+		engine_fail();
+	return worked;
+}

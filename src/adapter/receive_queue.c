@@ -1,0 +1,65 @@
+#include "adapter/receive_queue.h"
+
+#include "adapter/key.h"
+#include "base/log.h"
+
+static const void *entry_at(const struct receive_queue *queue, uint16_t index)
+{
+	return queue->entries +
+	       ((size_t)(index & (queue->count - 1)) << queue->entry_shift);
+}
+
+int receive_queue_take(struct receive_queue *queue)
+{
+	uint16_t depth = receive_queue_depth(queue);
+	const struct mlx5_wqe_srq_next_seg *header;
+	uint16_t index;
+
+	if (unlikely(!depth))
+		return -1;
+	if (!queue->shared)
+		return queue->taken++;
+	queue->taken++;
+	index = queue->next;
+	header = entry_at(queue, index);
+	queue->next = be16toh(header->next_wqe_index) & (queue->count - 1);
+	if (unlikely(depth - 1 < queue->limit)) {
+		queue->limit = 0;
+		event_raise(&queue->events, IBV_EVENT_SRQ_LIMIT_REACHED);
+	}
+	return index;
+}
+
+enum work_error receive_queue_resolve(const struct receive_queue *queue,
+				      uint16_t index, uint32_t length,
+				      uint32_t qpn, struct buffer *buffer)
+{
+	const struct mlx5_wqe_data_seg *list = entry_at(queue, index);
+	uint32_t count = (1U << queue->entry_shift) / sizeof(*list);
+
+	buffer_clear(buffer);
+	for (uint32_t i = queue->has_header; buffer->length < length; i++) {
+		struct key_use use;
+		struct piece piece;
+
+		if (unlikely(i == count ||
+			     list[i].lkey == htobe32(MLX5_INVALID_LKEY)))
+			return refuse(WORK_LOCAL_LENGTH,
+				      "QP %#x: a message needs %u bytes or more, and its receive has %u",
+				      qpn, length, buffer->length);
+		use = (struct key_use){
+			.key = be32toh(list[i].lkey),
+			.pd = queue->pd,
+			.access = IBV_ACCESS_LOCAL_WRITE,
+			.length = MIN(be32toh(list[i].byte_count),
+				      length - buffer->length),
+			.iova = be64toh(list[i].addr),
+		};
+		if (unlikely(key_resolve(&use, &piece))) {
+			key_explain(qpn, "receive", &use);
+			return WORK_RECEIVE_LKEY;
+		}
+		buffer_append(buffer, piece.start, piece.length, piece.key);
+	}
+	return WORK_OK;
+}

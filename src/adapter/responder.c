@@ -1,0 +1,400 @@
+#include "adapter/responder.h"
+
+#include <inttypes.h>
+
+#include "adapter/receive.h"
+#include "adapter/responses.h"
+#include "base/log.h"
+
+/* What becomes of a request. Each check returns one. */
+enum verdict {
+	ACCEPTED,
+	/* As if it had never arrived. */
+	LOST,
+	NO_RECEIVE,
+	INVALID_REQUEST,
+	ACCESS_DENIED,
+	/* The receive that it took is at fault: see `receive_error`. */
+	BAD_RECEIVE,
+};
+
+struct request_in {
+	struct qp *qp;
+	struct arrival *arrival;
+	const struct segment *segment;
+	/* Leading payload bytes that came before, in a segment cut otherwise. */
+	uint32_t seen;
+	/* The payload bytes after those. */
+	uint32_t length;
+	enum work_error receive_error;
+};
+
+static uint32_t expected_psn(const struct qp *qp)
+{
+	return load_relaxed(&qp->gate->sequence.expected_psn);
+}
+
+static void expect(struct qp *qp, uint32_t psn)
+{
+	store_relaxed(&qp->gate->sequence.expected_psn, psn);
+}
+
+static const char *name_of(const struct request_in *in)
+{
+	return operations[in->segment->operation].name;
+}
+
+/* Opcodes follow in order, and packets fill the MTU. */
+static enum verdict check_framing(const struct request_in *in)
+{
+	const struct responder *responder = &in->qp->responder;
+	const struct segment *segment = in->segment;
+	unsigned int shift = in->qp->attributes.mtu_shift;
+	bool first = (segment->flags & SEGMENT_FIRST) && !in->seen;
+	bool last = segment->flags & SEGMENT_LAST;
+	uint32_t length = segment->operation == OP_READ ?
+				  segment->remote.length :
+				  segment->length;
+
+	if (unlikely(first == responder->in_message ||
+		     (!first && segment->operation != responder->operation) ||
+		     length > MAX_MESSAGE_SIZE -
+				      (first ? 0 : responder->received)))
+		return INVALID_REQUEST;
+	if (unlikely(segment->mtu_shift != shift) &&
+	    (!last || length > 1U << MIN(segment->mtu_shift, shift)))
+		return refuse(INVALID_REQUEST,
+			      "QP %#x has a path MTU of %u, and QP %#x of %u",
+			      in->qp->number, 1U << shift, segment->source_qpn,
+			      1U << segment->mtu_shift);
+	return last || (length && length % (1U << shift) == 0) ?
+		       ACCEPTED :
+		       INVALID_REQUEST;
+}
+
+/* `piece` is the leading part that may be used, even when access is denied. */
+static enum verdict check_access(const struct request_in *in,
+				 const struct key_use *use, struct piece *piece)
+{
+	const struct qp *qp = in->qp;
+
+	*piece = (struct piece){ 0 };
+	if (unlikely(!(qp->attributes.access & use->access)))
+		return refuse(INVALID_REQUEST,
+			      "QP %#x: its access flags, or a max_dest_rd_atomic of 0, allow no %s",
+			      qp->number, name_of(in));
+	/* Nothing is touched, so the key does not matter. */
+	if (!use->length || likely(!key_resolve(use, piece)))
+		return ACCEPTED;
+	key_explain(qp->number, name_of(in), use);
+	return ACCESS_DENIED;
+}
+
+static enum verdict take_send(struct request_in *in)
+{
+	struct qp *qp = in->qp;
+	uint32_t received = qp->responder.received;
+	struct buffer buffer;
+
+	if (unlikely(!receive_take(qp)))
+		return NO_RECEIVE;
+	in->receive_error = receive_resolve(qp, received + in->length, &buffer);
+	if (unlikely(in->receive_error))
+		return BAD_RECEIVE;
+	return inbound_scatter(in->arrival, in->seen, &buffer, received,
+			       in->length) ?
+		       ACCEPTED :
+		       LOST;
+}
+
+static enum verdict take_write(struct request_in *in)
+{
+	const struct segment *segment = in->segment;
+	struct qp *qp = in->qp;
+	struct responder *responder = &qp->responder;
+	unsigned int shift = qp->attributes.mtu_shift;
+	enum verdict verdict;
+	struct key_use use;
+	struct piece piece;
+	uint32_t left;
+
+	if (!responder->in_message) {
+		responder->address = segment->remote.address;
+		responder->key = segment->remote.key;
+		responder->length = segment->remote.length;
+	}
+	left = responder->length - responder->received;
+	if (unlikely(segment->flags & SEGMENT_LAST ? in->length != left :
+						     in->length >= left))
+		return INVALID_REQUEST;
+	use = (struct key_use){ responder->key, qp->pd, IBV_ACCESS_REMOTE_WRITE,
+				in->length,
+				responder->address + responder->received };
+	verdict = check_access(in, &use, &piece);
+	/* Hardware writes the whole packets that fit before it refuses. */
+	if (unlikely(verdict))
+		piece.length = piece.length >> shift << shift;
+	else if ((segment->flags & SEGMENT_IMMEDIATE) && !receive_take(qp))
+		return NO_RECEIVE;
+	if (piece.length &&
+	    !inbound_copy(in->arrival, in->seen, piece.start, piece.length))
+		return LOST;
+	return verdict;
+}
+
+static enum verdict check_fetch(const struct request_in *in, uint32_t access,
+				struct piece *piece)
+{
+	const struct segment *segment = in->segment;
+	struct key_use use = { segment->remote.key, in->qp->pd, access,
+			       segment->remote.length,
+			       segment->remote.address };
+
+	if (!responses_prepare(in->qp))
+		return LOST;
+	if (responses_owed(in->qp) >= MAX(in->qp->attributes.served_fetches, 1))
+		return refuse(INVALID_REQUEST,
+			      "QP %#x has more READs and atomics to answer than its max_dest_rd_atomic of %u",
+			      in->qp->number,
+			      in->qp->attributes.served_fetches);
+	return check_access(in, &use, piece);
+}
+
+static enum verdict take_read(struct request_in *in)
+{
+	struct piece piece;
+	enum verdict verdict = check_fetch(in, IBV_ACCESS_REMOTE_READ, &piece);
+
+	if (!verdict)
+		responses_add(in->qp, in->segment, 0);
+	return verdict;
+}
+
+static enum verdict take_atomic(struct request_in *in)
+{
+	const struct segment *segment = in->segment;
+	struct atomic_operands operands;
+	enum verdict verdict;
+	struct piece piece;
+	uint64_t *word, found;
+
+	if (segment->length != sizeof(operands) ||
+	    segment->remote.length != ATOMIC_SIZE)
+		return INVALID_REQUEST;
+	if (segment->remote.address % ATOMIC_SIZE)
+		return refuse(INVALID_REQUEST,
+			      "QP %#x: %s at %#" PRIx64
+			      " is not aligned to 8 bytes",
+			      in->qp->number, name_of(in),
+			      segment->remote.address);
+	verdict = check_fetch(in, IBV_ACCESS_REMOTE_ATOMIC, &piece);
+	if (verdict)
+		return verdict;
+	if (!inbound_copy(in->arrival, 0, (uint8_t *)&operands,
+			  sizeof(operands)))
+		return LOST;
+	word = (uint64_t *)piece.start;
+	if (segment->operation == OP_FETCH_ADD)
+		found = __sync_fetch_and_add(word, operands.swap_or_add);
+	else
+		found = __sync_val_compare_and_swap(word, operands.compare,
+						    operands.swap_or_add);
+	responses_add(in->qp, segment, found);
+	return ACCEPTED;
+}
+
+static enum verdict execute(struct request_in *in)
+{
+	enum verdict verdict = check_framing(in);
+
+	if (unlikely(verdict))
+		return verdict;
+	if (!in->qp->responder.in_message)
+		in->qp->responder.received = 0;
+	if (in->segment->operation == OP_SEND)
+		return take_send(in);
+	if (in->segment->operation == OP_WRITE)
+		return take_write(in);
+	if (in->qp->service != SERVICE_RC)
+		return INVALID_REQUEST;
+	return in->segment->operation == OP_READ ? take_read(in) :
+						   take_atomic(in);
+}
+
+/* The receipt stands for a packet, which has to find its way back. */
+static void answer(const struct request_in *in, uint32_t receipt)
+{
+	const struct segment *segment = in->segment;
+	struct qp *qp = in->qp;
+
+	if (qp->service != SERVICE_RC) {
+		inbound_answer(in->arrival, RECEIPT_ACKNOWLEDGED);
+		return;
+	}
+	if (receipt == RECEIPT_ACKNOWLEDGED ?
+		    segment->operation < OP_READ &&
+			    (segment->flags & SEGMENT_LAST) :
+		    receipt != RECEIPT_SILENT)
+		path_count_acknowledgement(qp->path);
+	if (unlikely(qp->path->dest != segment->source_port ||
+		     qp->attributes.dest_qpn != segment->source_qpn ||
+		     (endpoint.loss && receipt != RECEIPT_SILENT &&
+		      endpoint_loses_packet())))
+		receipt = RECEIPT_SILENT;
+	inbound_answer(in->arrival, receipt);
+}
+
+static void accept_request(const struct request_in *in)
+{
+	const struct segment *segment = in->segment;
+	struct qp *qp = in->qp;
+	struct responder *responder = &qp->responder;
+	uint32_t length = segment->operation == OP_READ ?
+				  segment->remote.length :
+				  segment->length;
+
+	expect(qp, segment->psn + packet_count(length, segment->mtu_shift));
+	responder->nak_sent = false;
+	responder->received += in->length;
+	responder->operation = segment->operation;
+	responder->in_message = !(segment->flags & SEGMENT_LAST);
+	/* Before the CQE: the program may exit as soon as it sees that. */
+	answer(in, RECEIPT_ACKNOWLEDGED);
+	if (responder->in_message)
+		return;
+	if (segment->operation != OP_SEND)
+		path_count_served(qp->path, segment->operation);
+	if (segment->operation >= OP_READ)
+		responses_run(qp);
+	else if (segment->operation == OP_SEND ||
+		 (segment->flags & SEGMENT_IMMEDIATE))
+		receive_complete(
+			qp, segment, responder->received,
+			&(struct receive_source){
+				.lid = qp->attributes.address.lid,
+				.service_level = qp->attributes.service_level,
+			});
+}
+
+static void reject_reliable(const struct request_in *in, enum verdict verdict)
+{
+	struct qp *qp = in->qp;
+	uint8_t syndrome = SYNDROME_INVALID_REQUEST;
+
+	if (verdict == NO_RECEIVE) {
+		qp->responder.nak_sent = true;
+		answer(in, receipt_of(SYNDROME_RNR | qp->attributes.rnr_timer,
+				      expected_psn(qp)));
+		return;
+	}
+	answer(in, RECEIPT_SILENT);
+	if (verdict == LOST)
+		return;
+	if (verdict == ACCESS_DENIED)
+		syndrome = SYNDROME_REMOTE_ACCESS;
+	else if (verdict == BAD_RECEIVE &&
+		 in->receive_error != WORK_LOCAL_LENGTH)
+		syndrome = SYNDROME_REMOTE_OPERATION;
+	responses_refuse(qp, (struct refusal){ syndrome, expected_psn(qp),
+					       in->receive_error });
+}
+
+/* UC drops the rest of the message, and keeps the receive for the next. */
+static void reject_unreliable(const struct request_in *in, enum verdict verdict)
+{
+	in->qp->responder.in_message = false;
+	answer(in, RECEIPT_SILENT);
+	if (verdict == BAD_RECEIVE)
+		receive_fail(in->qp, in->receive_error);
+}
+
+/* Returns whether an RC request has anything new in it. If not, answers it. */
+static bool resynchronise_reliable(struct request_in *in, int32_t ahead)
+{
+	const struct segment *segment = in->segment;
+	struct qp *qp = in->qp;
+
+	if (ahead > 0) {
+		if (qp->responder.nak_sent) {
+			answer(in, RECEIPT_SILENT);
+			return false;
+		}
+		qp_count(qp, COUNTER_OUT_OF_SEQUENCE);
+		qp->responder.nak_sent = true;
+		answer(in, receipt_of(SYNDROME_SEQUENCE, expected_psn(qp)));
+		return false;
+	}
+	qp_count(qp, COUNTER_DUPLICATE_REQUEST);
+	if (segment->operation >= OP_READ) {
+		answer(in, responses_repeat(qp, segment) ?
+				   RECEIPT_ACKNOWLEDGED :
+				   RECEIPT_SILENT);
+		responses_run(qp);
+		return false;
+	}
+	if ((uint32_t)-ahead >= segment_packets(segment)) {
+		answer(in, receipt_of(SYNDROME_ACK, expected_psn(qp) - 1));
+		return false;
+	}
+	in->seen = (uint32_t)-ahead << segment->mtu_shift;
+	in->length -= in->seen;
+	return true;
+}
+
+/* UC starts afresh at any first packet. */
+static bool resynchronise_unreliable(struct request_in *in)
+{
+	in->qp->responder.in_message = false;
+	if (in->segment->flags & SEGMENT_FIRST)
+		return true;
+	answer(in, RECEIPT_SILENT);
+	return false;
+}
+
+void responder_establish(struct qp *qp)
+{
+	if (qp->responder.established)
+		return;
+	qp->responder.established = true;
+	event_raise(&qp->events, IBV_EVENT_COMM_EST);
+}
+
+bool responder_take(struct qp *qp, struct arrival *arrival)
+{
+	const struct segment *segment = &arrival->segment;
+	struct request_in in = { qp, arrival, segment,
+				 .length = segment->length };
+	int32_t ahead = psn_distance(segment->psn, expected_psn(qp));
+	bool reliable = qp->service == SERVICE_RC;
+	enum verdict verdict;
+
+	if (unlikely(qp->state == IBV_QPS_RTR))
+		responder_establish(qp);
+	if (unlikely(qp->responder.refusal.syndrome)) {
+		answer(&in, RECEIPT_SILENT);
+		return true;
+	}
+	if (!reliable && (ahead || (segment->flags & SEGMENT_FIRST)) &&
+	    !resynchronise_unreliable(&in))
+		return true;
+	if (reliable && unlikely(ahead) && !resynchronise_reliable(&in, ahead))
+		return true;
+
+	verdict = execute(&in);
+	if (likely(verdict == ACCEPTED)) {
+		accept_request(&in);
+		return true;
+	}
+	if (verdict == NO_RECEIVE) {
+		if (!reliable && receive_is_due(qp))
+			return false;
+		qp_count(qp, COUNTER_OUT_OF_BUFFER);
+	} else if (verdict == ACCESS_DENIED) {
+		qp_count(qp, COUNTER_RESP_REMOTE_ACCESS_ERRORS);
+	}
+	if (reliable)
+		reject_reliable(&in, verdict);
+	else
+		reject_unreliable(&in, verdict);
+	return true;
+}

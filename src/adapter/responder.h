@@ -1,0 +1,10 @@
+/* The responder of a connected QP: checks requests and carries them out. */
+#pragma once
+
+#include "adapter/qp.h"
+
+/* Answers the arrival and returns true, or leaves it waiting in the ring. */
+bool responder_take(struct qp *qp, struct arrival *arrival);
+
+/* Raise the event for the first request to reach a QP in RTR. */
+void responder_establish(struct qp *qp);

@@ -1,0 +1,157 @@
+#include "adapter/thread.h"
+
+#include <signal.h>
+
+#include "adapter/progress.h"
+#include "base/log.h"
+
+#define TICK_MIN (20 * MICROSECOND)
+#define TICK_MAX (8 * MILLISECOND)
+#define TICK_WHILE_POLLED (4 * MILLISECOND)
+/* How long to look for more after some work. See serve_stream(). */
+#define LINGER_MIN (8 * MICROSECOND)
+#define LINGER_MAX (128 * MICROSECOND)
+#define STREAM_SLICE MILLISECOND
+
+struct thread {
+	uint32_t passes_seen;
+	uint64_t last_work;
+	uint64_t linger;
+};
+
+static bool program_has_polled(const struct thread *thread)
+{
+	return load_relaxed(&engine.passes) != thread->passes_seen;
+}
+
+/*
+ * Stay while work keeps arriving. Lingering in vain may keep the very thread
+ * that would bring more off this core, so it lasts only as long as it pays.
+ * Returns true if the stream is still going.
+ */
+static bool serve_stream(struct thread *thread)
+{
+	uint64_t start = clock_now(), now = start, last = start;
+
+	while (now - last < thread->linger && !program_has_polled(thread)) {
+		bool worked = false;
+
+		if (now - start > STREAM_SLICE)
+			return true;
+		if (lock_try(&engine.lock)) {
+			worked = progress_pass(false);
+			engine_unlock();
+		}
+		cpu_relax();
+		now = clock_now();
+		if (worked) {
+			thread->linger = MIN(2 * thread->linger, LINGER_MAX);
+			last = now;
+		}
+	}
+	if (last == start)
+		thread->linger = MAX(thread->linger / 4, LINGER_MIN);
+	return false;
+}
+
+/* Peers wake us only when the program is not going to see their work itself. */
+static enum member_sleep choose_sleep(struct thread *thread)
+{
+	bool polled = program_has_polled(thread);
+
+	thread->passes_seen = load_relaxed(&engine.passes);
+	return polled && !engine.armed_cqs ? MEMBER_POLLING : MEMBER_ASLEEP;
+}
+
+static uint64_t choose_tick(const struct thread *thread, enum member_sleep depth,
+			    uint64_t now)
+{
+	uint64_t tick = TICK_WHILE_POLLED;
+
+	if (depth == MEMBER_POLLING)
+		return tick;
+	tick = MIN((now - thread->last_work) / 2, TICK_MAX);
+	if (!list_is_empty(&engine.timed))
+		tick = MIN(tick, engine.next_timer_scan -
+					 MIN(now, engine.next_timer_scan));
+	return MAX(tick, TICK_MIN);
+}
+
+/* One look at everything. Returns whether there was work. */
+static bool look(struct thread *thread)
+{
+	bool worked = progress_pass(true);
+	uint64_t now = clock_now();
+
+	progress_timers(now);
+	worked |= progress_chores(now);
+	if (worked)
+		thread->last_work = now;
+	return worked;
+}
+
+static void sleep_until_needed(struct thread *thread)
+{
+	uint32_t *sleep = &endpoint.member->sleep;
+	enum member_sleep depth;
+	uint64_t tick = 0;
+
+	engine_lock();
+	depth = choose_sleep(thread);
+	exchange(sleep, depth);
+	/* What came before that announcement has woken nobody. */
+	if (!engine.stopping && (depth == MEMBER_POLLING || !progress_pass(true)))
+		tick = choose_tick(thread, depth, clock_now());
+	engine_unlock();
+	/* Arming a CQ deepens the sleep without ending it. */
+	depth = load_relaxed(sleep);
+	if (tick && depth != MEMBER_AWAKE)
+		futex_wait(sleep, depth, tick);
+	store_relaxed(sleep, MEMBER_AWAKE);
+}
+
+static void *run(void *unused)
+{
+	struct thread thread = { .last_work = clock_now() - 2 * TICK_MAX,
+				 .linger = LINGER_MIN };
+
+	pthread_setname_np(pthread_self(), "softhca");
+	while (!load_relaxed(&engine.stopping)) {
+		bool worked;
+
+		engine_lock();
+		worked = look(&thread);
+		engine_unlock();
+		if (!worked || !serve_stream(&thread))
+			sleep_until_needed(&thread);
+	}
+	return NULL;
+}
+
+int thread_start(void)
+{
+	sigset_t all, before;
+	int err;
+
+	/* The program's signals are not for this thread. */
+	sigfillset(&all);
+	pthread_sigmask(SIG_SETMASK, &all, &before);
+	engine.stopping = false;
+	err = pthread_create(&engine.thread, NULL, run, NULL);
+	pthread_sigmask(SIG_SETMASK, &before, NULL);
+	return err ? refuse(-err, "cannot start a thread: %s", strerror(err)) :
+		     0;
+}
+
+void thread_stop(void)
+{
+	int cancellation;
+
+	engine_lock();
+	store_relaxed(&engine.stopping, true);
+	engine_unlock();
+	member_wake(endpoint.member, MEMBER_POLLING);
+	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancellation);
+	pthread_join(engine.thread, NULL);
+	pthread_setcancelstate(cancellation, NULL);
+}

@@ -1,0 +1,177 @@
+#include "adapter/wqe.h"
+
+#include "adapter/qp.h"
+
+#define UNIT 16
+#define UNIT_COUNT_MASK 0x3f
+
+#define RC (1 << SERVICE_RC)
+#define CONNECTED (RC | 1 << SERVICE_UC)
+#define ANY (CONNECTED | 1 << SERVICE_UD)
+
+struct opcode_info {
+	/* Bit n: service n has it. */
+	uint8_t services;
+	uint8_t operation;
+	uint8_t ending;
+	bool local;
+};
+
+static const struct opcode_info opcodes[UINT8_MAX + 1] = {
+	[MLX5_OPCODE_NOP] = { ANY, .local = true },
+	[MLX5_OPCODE_SEND] = { ANY, OP_SEND },
+	[MLX5_OPCODE_SEND_IMM] = { ANY, OP_SEND, SEGMENT_IMMEDIATE },
+	[MLX5_OPCODE_RDMA_WRITE] = { CONNECTED, OP_WRITE },
+	[MLX5_OPCODE_RDMA_WRITE_IMM] = { CONNECTED, OP_WRITE,
+					 SEGMENT_IMMEDIATE },
+	[MLX5_OPCODE_RDMA_READ] = { RC, OP_READ },
+	[MLX5_OPCODE_ATOMIC_CS] = { RC, OP_COMPARE_SWAP },
+	[MLX5_OPCODE_ATOMIC_FA] = { RC, OP_FETCH_ADD },
+};
+
+static const uint8_t *unwrap(const struct send_queue *queue, uint32_t first,
+			     struct wqe *wqe)
+{
+	size_t before = (size_t)(queue->count - first) * MLX5_SEND_WQE_BB;
+	size_t size = (size_t)wqe->blocks * MLX5_SEND_WQE_BB;
+
+	memcpy(wqe->unwrapped, queue->blocks + (size_t)first * MLX5_SEND_WQE_BB,
+	       before);
+	memcpy(wqe->unwrapped + before, queue->blocks, size - before);
+	return wqe->unwrapped;
+}
+
+/* One entry of the data list, which is a scatter entry or inline bytes. */
+struct data_entry {
+	bool is_inline;
+	uint32_t length;
+	/* Of the entry itself. */
+	size_t size;
+};
+
+static struct data_entry data_entry_at(const uint8_t *at)
+{
+	uint32_t count = be32toh(*(const __be32 *)at);
+	uint32_t length = count & ~MLX5_INLINE_SEG;
+
+	if (count & MLX5_INLINE_SEG)
+		return (struct data_entry){
+			true, length, ALIGN_UP(sizeof(count) + length, UNIT)
+		};
+	/* To the chip, a count of zero means 2 GiB. */
+	return (struct data_entry){ false, length ? length : 1U << 31, UNIT };
+}
+
+static enum work_error measure(struct wqe *wqe)
+{
+	uint64_t length = 0;
+
+	for (const uint8_t *at = wqe->data; at < wqe->end;) {
+		struct data_entry entry = data_entry_at(at);
+
+		if (unlikely(entry.size > (size_t)(wqe->end - at)))
+			return WORK_LOCAL_LENGTH;
+		if (unlikely(entry.is_inline && wqe_fetches(wqe)))
+			return WORK_MALFORMED;
+		length += entry.length;
+		at += entry.size;
+	}
+	if (unlikely(length > MAX_MESSAGE_SIZE ||
+		     (wqe->atomic && length != ATOMIC_SIZE)))
+		return WORK_LOCAL_LENGTH;
+	wqe->length = length;
+	return WORK_OK;
+}
+
+static const void *take(const uint8_t **at, bool present, size_t size)
+{
+	if (!present)
+		return NULL;
+	*at += size;
+	return *at - size;
+}
+
+enum work_error wqe_parse(const struct qp *qp, uint16_t index, struct wqe *wqe)
+{
+	const struct send_queue *queue = &qp->send_queue;
+	uint32_t first = index & (queue->count - 1);
+	const uint8_t *at = queue->blocks + (size_t)first * MLX5_SEND_WQE_BB;
+	const struct mlx5_wqe_ctrl_seg *control = (const void *)at;
+	uint32_t header = be32toh(control->opmod_idx_opcode);
+	uint32_t qpn_units = be32toh(control->qpn_ds);
+	uint32_t size = (qpn_units & UNIT_COUNT_MASK) * UNIT;
+	uint16_t posted = send_queue_posted(queue) - index;
+	const struct opcode_info *info = &opcodes[header & 0xff];
+
+	wqe->index = index;
+	wqe->blocks = howmany(size, MLX5_SEND_WQE_BB);
+	wqe->opcode = header & 0xff;
+	wqe->control = control->fm_ce_se;
+	wqe->length = 0;
+	if (unlikely(!size || wqe->blocks > posted || posted > queue->count)) {
+		wqe->blocks = 1;
+		return WORK_MALFORMED;
+	}
+	if (unlikely(!(info->services & 1 << qp->service) ||
+		     qpn_units >> 8 != qp->number ||
+		     (uint16_t)(header >> 8) != index))
+		return WORK_MALFORMED;
+
+	wqe->operation = info->operation;
+	wqe->local = info->local;
+	wqe->immediate = control->imm;
+	wqe->ending = SEGMENT_LAST | info->ending;
+	if (wqe->control & MLX5_WQE_CTRL_SOLICITED)
+		wqe->ending |= SEGMENT_SOLICITED;
+	if (unlikely(wqe->local))
+		return WORK_OK;
+
+	if (unlikely(first + wqe->blocks > queue->count))
+		at = unwrap(queue, first, wqe);
+	wqe->end = at + size;
+	at += sizeof(*control);
+	wqe->address =
+		take(&at, qp->service == SERVICE_UD, sizeof(*wqe->address));
+	wqe->remote =
+		take(&at, wqe->operation != OP_SEND, sizeof(*wqe->remote));
+	wqe->atomic = take(&at, wqe->operation > OP_READ, sizeof(*wqe->atomic));
+	wqe->data = at;
+	return likely(at <= wqe->end) ? measure(wqe) : WORK_MALFORMED;
+}
+
+enum work_error wqe_resolve(const struct qp *qp, const struct wqe *wqe,
+			    struct buffer *buffer, struct key_use *culprit)
+{
+	static const enum work_error errors[] = {
+		[KEY_UNKNOWN] = WORK_UNKNOWN_LKEY,
+		[KEY_OTHER_PD] = WORK_UNKNOWN_LKEY,
+		[KEY_NO_RIGHT] = WORK_NO_LOCAL_WRITE,
+		[KEY_OUT_OF_RANGE] = WORK_PAST_REGION,
+	};
+	struct data_entry entry;
+
+	for (const uint8_t *at = wqe->data; at < wqe->end; at += entry.size) {
+		const struct mlx5_wqe_data_seg *scatter = (const void *)at;
+		enum key_fault fault;
+		struct piece piece;
+
+		entry = data_entry_at(at);
+		if (entry.is_inline) {
+			buffer_append(buffer, (uint8_t *)at + sizeof(__be32),
+				      entry.length, 0);
+			continue;
+		}
+		*culprit = (struct key_use){
+			.key = be32toh(scatter->lkey),
+			.pd = qp->pd,
+			.access = wqe_fetches(wqe) ? IBV_ACCESS_LOCAL_WRITE : 0,
+			.length = entry.length,
+			.iova = be64toh(scatter->addr),
+		};
+		fault = key_resolve(culprit, &piece);
+		buffer_append(buffer, piece.start, piece.length, piece.key);
+		if (unlikely(fault))
+			return errors[fault];
+	}
+	return WORK_OK;
+}
