@@ -1,1 +1,18 @@
-kernel_sources = files()
+subdir('sysfs')
+
+kernel_sources = sysfs_sources + files(
+  'uverbs/address.c',
+  'uverbs/call.c',
+  'uverbs/commands.c',
+  'uverbs/context.c',
+  'uverbs/cq.c',
+  'uverbs/device.c',
+  'uverbs/file.c',
+  'uverbs/memory.c',
+  'uverbs/port.c',
+  'uverbs/qp.c',
+  'uverbs/qp_state.c',
+  'uverbs/srq.c',
+  'uverbs/user_memory.c',
+  'uverbs/wrappers.c',
+)

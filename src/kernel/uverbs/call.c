@@ -1,0 +1,153 @@
+/* The framing of RDMA_VERBS_IOCTL, and the table of methods. */
+#include "kernel/uverbs/call.h"
+
+#include <rdma/mlx5_user_ioctl_cmds.h>
+
+#include "kernel/uverbs/handlers.h"
+
+#define HEADER_MAX 4096
+#define METHOD_MAX_ATTRIBUTES 6
+#define ATTRIBUTES(...)                                                        \
+	.attributes = { __VA_ARGS__ },                                         \
+	.attribute_count = ARRAY_SIZE(((const int[]){ __VA_ARGS__ }))
+
+struct method {
+	uint16_t object;
+	uint16_t id;
+	int (*handle)(struct call *call);
+	uint16_t attributes[METHOD_MAX_ATTRIBUTES];
+	unsigned int attribute_count;
+	/* It does not need a context on a working device, or checks itself. */
+	bool always;
+};
+
+/* For a method that is not here, libibverbs falls back to a command. */
+static const struct method methods[] = {
+	{ UVERBS_OBJECT_DEVICE, UVERBS_METHOD_INVOKE_WRITE, method_invoke_write,
+	  ATTRIBUTES(UVERBS_ATTR_CORE_IN, UVERBS_ATTR_CORE_OUT,
+		     UVERBS_ATTR_WRITE_CMD, UVERBS_ATTR_UHW_IN,
+		     UVERBS_ATTR_UHW_OUT),
+	  .always = true },
+	{ UVERBS_OBJECT_DEVICE, UVERBS_METHOD_QUERY_GID_ENTRY,
+	  method_query_gid_entry,
+	  ATTRIBUTES(UVERBS_ATTR_QUERY_GID_ENTRY_PORT,
+		     UVERBS_ATTR_QUERY_GID_ENTRY_GID_INDEX,
+		     UVERBS_ATTR_QUERY_GID_ENTRY_FLAGS,
+		     UVERBS_ATTR_QUERY_GID_ENTRY_RESP_ENTRY) },
+	{ UVERBS_OBJECT_DEVICE, UVERBS_METHOD_QUERY_GID_TABLE,
+	  method_query_gid_table,
+	  ATTRIBUTES(UVERBS_ATTR_QUERY_GID_TABLE_ENTRY_SIZE,
+		     UVERBS_ATTR_QUERY_GID_TABLE_FLAGS,
+		     UVERBS_ATTR_QUERY_GID_TABLE_RESP_ENTRIES,
+		     UVERBS_ATTR_QUERY_GID_TABLE_RESP_NUM_ENTRIES) },
+	{ MLX5_IB_OBJECT_UAR, MLX5_IB_METHOD_UAR_OBJ_ALLOC, method_alloc_uar,
+	  ATTRIBUTES(MLX5_IB_ATTR_UAR_OBJ_ALLOC_HANDLE,
+		     MLX5_IB_ATTR_UAR_OBJ_ALLOC_TYPE,
+		     MLX5_IB_ATTR_UAR_OBJ_ALLOC_MMAP_OFFSET,
+		     MLX5_IB_ATTR_UAR_OBJ_ALLOC_MMAP_LENGTH,
+		     MLX5_IB_ATTR_UAR_OBJ_ALLOC_PAGE_ID) },
+	{ MLX5_IB_OBJECT_UAR, MLX5_IB_METHOD_UAR_OBJ_DESTROY,
+	  method_destroy_uar, ATTRIBUTES(MLX5_IB_ATTR_UAR_OBJ_DESTROY_HANDLE),
+	  .always = true },
+};
+
+struct ib_uverbs_attr *call_attribute(const struct call *call, uint16_t id)
+{
+	for (unsigned int i = 0; i < call->header->num_attrs; i++)
+		if (call->header->attrs[i].attr_id == id)
+			return &call->header->attrs[i];
+	return NULL;
+}
+
+int call_read_number(const struct call *call, uint16_t id, uint64_t *value)
+{
+	const struct ib_uverbs_attr *attribute = call_attribute(call, id);
+
+	/* A handle has no length. */
+	if (!attribute || attribute->len % 4 || attribute->len > 8)
+		return -EINVAL;
+	*value = attribute->len == 4 ? *(const uint32_t *)&attribute->data :
+				       attribute->data;
+	return 0;
+}
+
+int call_read(const struct call *call, uint16_t id, struct call_buffer *buffer)
+{
+	const struct ib_uverbs_attr *attribute = call_attribute(call, id);
+	const void *data;
+
+	*buffer = (struct call_buffer){ 0 };
+	if (!attribute)
+		return 0;
+	data = attribute->len <= sizeof(attribute->data) ?
+		       (const void *)&attribute->data :
+		       to_pointer(attribute->data);
+	if (!data)
+		return -EFAULT;
+	buffer->size = attribute->len;
+	memcpy(buffer->bytes, data, MIN(buffer->size, sizeof(buffer->bytes)));
+	return 0;
+}
+
+int call_write(const struct call *call, uint16_t id, const void *data,
+	       size_t size)
+{
+	struct ib_uverbs_attr *attribute = call_attribute(call, id);
+	uint8_t *to;
+
+	if (!attribute)
+		return -EINVAL;
+	to = to_pointer(attribute->data);
+	if (!to)
+		return -EFAULT;
+	size = MIN(size, attribute->len);
+	memcpy(to, data, size);
+	memset(to + size, 0, attribute->len - size);
+	attribute->flags |= UVERBS_ATTR_F_VALID_OUTPUT;
+	return 0;
+}
+
+static bool takes(const struct method *method, uint16_t id)
+{
+	for (unsigned int i = 0; i < method->attribute_count; i++)
+		if (method->attributes[i] == id)
+			return true;
+	return false;
+}
+
+static int run(struct call *call, const struct method *method)
+{
+	for (unsigned int i = 0; i < call->header->num_attrs; i++) {
+		const struct ib_uverbs_attr *attribute = &call->header->attrs[i];
+
+		if (call_attribute(call, attribute->attr_id) != attribute)
+			return -EINVAL;
+		if ((attribute->flags & UVERBS_ATTR_F_MANDATORY) &&
+		    !takes(method, attribute->attr_id))
+			return -EPROTONOSUPPORT;
+	}
+	if (!method->always && engine.failed)
+		return -EIO;
+	if (!method->always && !call->context->ready)
+		return -EINVAL;
+	return method->handle(call);
+}
+
+int call_method(struct call *call)
+{
+	const struct ib_uverbs_ioctl_hdr *header = call->header;
+
+	if (header->length > HEADER_MAX ||
+	    header->length != sizeof(*header) +
+				      header->num_attrs * sizeof(*header->attrs))
+		return -EINVAL;
+	if (header->reserved1 || header->reserved2)
+		return -EPROTONOSUPPORT;
+	if (header->driver_id != RDMA_DRIVER_MLX5)
+		return -EINVAL;
+	for (size_t i = 0; i < ARRAY_SIZE(methods); i++)
+		if (methods[i].object == header->object_id &&
+		    methods[i].id == header->method_id)
+			return run(call, &methods[i]);
+	return -EPROTONOSUPPORT;
+}

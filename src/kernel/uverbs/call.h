@@ -1,0 +1,51 @@
+/*
+ * One request to a uverbs device, as its handler sees it.
+ * Handlers run with the engine's lock held, and return 0 or -errno.
+ */
+#pragma once
+
+#include <rdma/ib_user_ioctl_cmds.h>
+#include <rdma/mlx5-abi.h>
+#include <rdma/rdma_user_ioctl_cmds.h>
+
+#include "kernel/uverbs/context.h"
+
+#define CALL_BUFFER_SIZE 512
+
+/* A copy of an input, or an output to be, extended with zeros. */
+struct call_buffer {
+	_Alignas(8) uint8_t bytes[CALL_BUFFER_SIZE];
+	/* The size of the program's own buffer. */
+	size_t size;
+};
+
+struct call {
+	struct context *context;
+	const struct file_table *files;
+	struct ib_uverbs_ioctl_hdr *header;
+	/* For a command: its core and driver parts. */
+	const void *request;
+	void *response;
+	size_t response_size;
+	const void *driver_request;
+	void *driver_response;
+	size_t driver_response_size;
+};
+
+/* Run the method that `call->header` names. */
+int call_method(struct call *call);
+
+/* For methods. An attribute that is not there gives NULL or -EINVAL. */
+struct ib_uverbs_attr *call_attribute(const struct call *call, uint16_t id);
+int call_read_number(const struct call *call, uint16_t id, uint64_t *value);
+/* Cuts `data` or pads it with zeros to the size of the attribute. */
+int call_write(const struct call *call, uint16_t id, const void *data,
+	       size_t size);
+
+/* Copy an input attribute, which may be absent. */
+int call_read(const struct call *call, uint16_t id, struct call_buffer *buffer);
+
+/* Fault in what Linux would pin, or give -EFAULT. It needs no lock. */
+int user_memory_check(uint64_t address, uint64_t length, bool writable);
+/* The same for a queue's ring and its doorbell record. */
+int user_queue_check(uint64_t ring, uint64_t size, uint64_t doorbell);

@@ -1,0 +1,92 @@
+#include "kernel/uverbs/context.h"
+
+#include <stdlib.h>
+
+struct slots object_handles;
+
+static const char *const type_names[OBJECT_TYPE_COUNT] = {
+	[OBJECT_QP] = "QP",   [OBJECT_SRQ] = "SRQ", [OBJECT_CQ] = "CQ",
+	[OBJECT_AH] = "AH",   [OBJECT_MR] = "MR",   [OBJECT_PD] = "PD",
+	[OBJECT_UAR] = "UAR",
+};
+
+void *object_create(struct context *context, enum object_type type, size_t size)
+{
+	static uint32_t fork_count;
+	struct object *object = calloc(1, size);
+	int handle;
+
+	if (!object)
+		return NULL;
+	/* The fork may have caught another thread changing the free list. */
+	if (fork_count != engine_fork_count)
+		object_handles.free_count = 0;
+	fork_count = engine_fork_count;
+	handle = slots_insert(&object_handles, object, SLOTS_MAX);
+	if (handle < 0) {
+		free(object);
+		return NULL;
+	}
+	object->context = context;
+	object->handle = handle;
+	object->type = type;
+	list_append(&context->objects[type], &object->node);
+	return object;
+}
+
+void *object_find(const struct context *context, enum object_type type,
+		  uint32_t handle)
+{
+	struct object *object = slots_get(&object_handles, handle);
+
+	if (object && object->context == context && object->type == type)
+		return object;
+	return refuse(NULL, "this opening of %s has no %s with handle %u",
+		      context->node->device, type_names[type], handle);
+}
+
+void object_use(struct object *user, unsigned int position, void *used)
+{
+	struct object **slot = &user->uses[position];
+
+	if (*slot)
+		(*slot)->users--;
+	*slot = used;
+	if (*slot)
+		(*slot)->users++;
+}
+
+void object_destroy(struct object *object, uint32_t *events_read)
+{
+	uint32_t ignored[2];
+
+	if (object->destroy)
+		object->destroy(object, events_read ? events_read : ignored);
+	for (unsigned int i = 0; i < OBJECT_MAX_USES; i++)
+		object_use(object, i, NULL);
+	list_remove(&object->context->objects[object->type], &object->node);
+	slots_remove(&object_handles, object->handle);
+	free(object);
+}
+
+int object_destroy_handle(struct context *context, enum object_type type,
+			  uint32_t handle, uint32_t *events_read)
+{
+	struct object *object = object_find(context, type, handle);
+
+	if (!object)
+		return -ENOENT;
+	if (object->users)
+		return refuse(-EBUSY, "the %s is still in use, %u times",
+			      type_names[type], object->users);
+	object_destroy(object, events_read);
+	return 0;
+}
+
+void context_destroy_objects(struct context *context)
+{
+	for (unsigned int type = 0; type < OBJECT_TYPE_COUNT; type++)
+		list_for_each (struct object, object, &context->objects[type],
+			       node)
+			object_destroy(object, NULL);
+}

@@ -1,0 +1,188 @@
+/* The context, the device's attributes and the pages that the provider maps. */
+#include <rdma/mlx5_user_ioctl_cmds.h>
+#include <sys/mman.h>
+
+#include "fabric/identity.h"
+#include "kernel/uverbs/handlers.h"
+
+#define UAR_LOG_SIZE 12
+
+/* An mmap offset is in pages: the command times 256, plus an index. */
+static size_t page_offset(enum mlx5_ib_mmap_cmd command)
+{
+	return (size_t)command * 256 * getpagesize();
+}
+
+static size_t registers_size(void)
+{
+	return page_offset(MLX5_IB_MMAP_CLOCK_INFO) + getpagesize();
+}
+
+int device_open_registers(struct context *context, int fd)
+{
+	struct mlx5_ib_clock_info *info;
+	uint8_t *registers;
+
+	if (ftruncate(fd, (off_t)registers_size()))
+		return -errno;
+	registers = mmap(NULL, registers_size(), PROT_READ | PROT_WRITE,
+			 MAP_SHARED, fd, 0);
+	if (registers == MAP_FAILED)
+		return -errno;
+	context->registers = registers;
+	context->hca.clock =
+		(uint64_t *)(registers + page_offset(MLX5_IB_MMAP_CORE_CLOCK));
+	*context->hca.clock = htobe64(clock_now());
+	info = (void *)(registers + page_offset(MLX5_IB_MMAP_CLOCK_INFO));
+	*info = (struct mlx5_ib_clock_info){
+		.nsec = clock_read(CLOCK_REALTIME),
+		.cycles = clock_now(),
+		.mult = 1,
+		.mask = UINT64_MAX,
+		.overflow_period = UINT64_MAX,
+	};
+	return 0;
+}
+
+void device_close_registers(struct context *context)
+{
+	if (context->registers)
+		munmap(context->registers, registers_size());
+}
+
+int command_get_context(struct call *call)
+{
+	const struct mlx5_ib_alloc_ucontext_req_v2 *request =
+		call->driver_request;
+	struct mlx5_ib_alloc_ucontext_resp *driver = call->driver_response;
+	struct ib_uverbs_get_context_resp *response = call->response;
+	struct context *context = call->context;
+	int fd;
+
+	/* The provider asks for DEVX first, in ever shorter requests. */
+	if (request->flags || request->comp_mask || !request->max_cqe_version ||
+	    !(request->lib_caps & MLX5_LIB_CAP_DYN_UAR))
+		return -EOPNOTSUPP;
+	fd = event_queue_open(&context->async_events,
+			      sizeof(struct ib_uverbs_async_event_desc));
+	if (fd < 0)
+		return fd;
+	context->hca.async_events = &context->async_events;
+	list_append(&engine.hcas, &context->hca.node);
+	context->ready = true;
+
+	response->async_fd = fd;
+	response->num_comp_vectors = COMPLETION_VECTORS;
+	/* With no BlueFlame register, the provider copies no WQE to the UAR. */
+	*driver = (struct mlx5_ib_alloc_ucontext_resp){
+		.qp_tab_size = MAX_QPS,
+		.cache_line_size = CACHE_LINE,
+		.max_sq_desc_sz = MAX_SEND_WQE_SIZE,
+		.max_rq_desc_sz = MAX_RECEIVE_WQE_SIZE,
+		.max_send_wqebb = MAX_QUEUE_ENTRIES,
+		.max_recv_wr = MAX_QUEUE_ENTRIES,
+		.max_srq_recv_wr = MAX_QUEUE_ENTRIES,
+		.num_ports = 1,
+		.comp_mask = MLX5_IB_ALLOC_UCONTEXT_RESP_MASK_CORE_CLOCK_OFFSET,
+		.response_length =
+			MIN(sizeof(*driver), call->driver_response_size),
+		.cqe_version = 1,
+		.cmds_supp_uhw = MLX5_USER_CMDS_SUPP_UHW_QUERY_DEVICE |
+				 MLX5_USER_CMDS_SUPP_UHW_CREATE_AH,
+		.eth_min_inline = MLX5_USER_INLINE_MODE_NONE,
+		.clock_info_versions = 1 << MLX5_IB_CLOCK_INFO_V1,
+		.log_uar_size = UAR_LOG_SIZE,
+		.num_uars_per_page = 1,
+	};
+	return 0;
+}
+
+int command_query_device(struct call *call)
+{
+	const struct ib_uverbs_ex_query_device *request = call->request;
+	struct ib_uverbs_ex_query_device_resp *response = call->response;
+	struct mlx5_ib_query_device_resp *driver = call->driver_response;
+	const struct node *node = call->context->node;
+
+	if (request->comp_mask || request->reserved)
+		return -EINVAL;
+	response->base = (struct ib_uverbs_query_device_resp){
+		.fw_ver = (uint64_t)IDENTITY_FIRMWARE_MAJOR << 32 |
+			  IDENTITY_FIRMWARE_MINOR << 16 |
+			  IDENTITY_FIRMWARE_PATCH,
+		.node_guid = htobe64(node->guid),
+		.sys_image_guid = htobe64(node->system_image_guid),
+		.max_mr_size = UINT64_MAX,
+		.page_size_cap = ~0xfffULL,
+		.vendor_id = IDENTITY_IEEE_VENDOR,
+		.vendor_part_id = IDENTITY_PCI_DEVICE,
+		.hw_ver = IDENTITY_HARDWARE_REVISION,
+		.max_qp = MAX_QPS,
+		.max_qp_wr = MAX_QUEUE_ENTRIES,
+		.device_cap_flags = IBV_DEVICE_BAD_PKEY_CNTR |
+				    IBV_DEVICE_BAD_QKEY_CNTR |
+				    IBV_DEVICE_SYS_IMAGE_GUID |
+				    IBV_DEVICE_RC_RNR_NAK_GEN,
+		.max_sge = MAX_SGES,
+		.max_sge_rd = MAX_SGES,
+		.max_cq = MAX_CQS,
+		.max_cqe = MAX_CQ_ENTRIES - 1,
+		.max_mr = MAX_MRS,
+		.max_pd = MAX_PDS,
+		.max_qp_rd_atom = MAX_FETCHES,
+		.max_res_rd_atom = MAX_FETCHES * MAX_QPS,
+		.max_qp_init_rd_atom = MAX_FETCHES,
+		.atomic_cap = IBV_ATOMIC_HCA,
+		.max_mcast_grp = FABRIC_MAX_GROUP_ENTRIES,
+		.max_mcast_qp_attach = MAX_QPS_PER_GROUP,
+		.max_total_mcast_qp_attach =
+			FABRIC_MAX_GROUP_ENTRIES * MAX_QPS_PER_GROUP,
+		.max_ah = MAX_AHS,
+		.max_srq = MAX_SRQS,
+		.max_srq_wr = MAX_QUEUE_ENTRIES - 1,
+		.max_srq_sge = MAX_SRQ_SGES,
+		.max_pkeys = PORT_PKEYS,
+		.local_ca_ack_delay = ACK_DELAY,
+		.phys_port_cnt = 1,
+	};
+	response->response_length = MIN(sizeof(*response), call->response_size);
+	response->timestamp_mask = INT64_MAX;
+	response->hca_core_clock = CLOCK_KHZ;
+	response->device_cap_flags_ex = response->base.device_cap_flags;
+	driver->response_length =
+		MIN(sizeof(*driver), call->driver_response_size);
+	return 0;
+}
+
+/* Doorbell records say everything, so all UARs are one page that nobody reads. */
+int method_alloc_uar(struct call *call)
+{
+	struct ib_uverbs_attr *handle =
+		call_attribute(call, MLX5_IB_ATTR_UAR_OBJ_ALLOC_HANDLE);
+	uint64_t offset = page_offset(MLX5_IB_MMAP_REGULAR_PAGE);
+	uint32_t length = getpagesize(), page = 0;
+	struct object *uar;
+
+	if (!handle ||
+	    call_write(call, MLX5_IB_ATTR_UAR_OBJ_ALLOC_MMAP_OFFSET, &offset,
+		       sizeof(offset)) ||
+	    call_write(call, MLX5_IB_ATTR_UAR_OBJ_ALLOC_MMAP_LENGTH, &length,
+		       sizeof(length)) ||
+	    call_write(call, MLX5_IB_ATTR_UAR_OBJ_ALLOC_PAGE_ID, &page,
+		       sizeof(page)))
+		return -EINVAL;
+	uar = object_create(call->context, OBJECT_UAR, sizeof(*uar));
+	if (!uar)
+		return -ENOMEM;
+	handle->data = uar->handle;
+	return 0;
+}
+
+int method_destroy_uar(struct call *call)
+{
+	uint64_t handle;
+
+	if (call_read_number(call, MLX5_IB_ATTR_UAR_OBJ_DESTROY_HANDLE, &handle))
+		return -EINVAL;
+	return object_destroy_handle(call->context, OBJECT_UAR, handle, NULL);
+}

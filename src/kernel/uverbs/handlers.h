@@ -1,0 +1,59 @@
+/* The commands and methods, by the file that has them. See call.h. */
+#pragma once
+
+#include "kernel/uverbs/call.h"
+
+/* commands.c */
+int method_invoke_write(struct call *call);
+
+/* device.c */
+int command_get_context(struct call *call);
+int command_query_device(struct call *call);
+int method_alloc_uar(struct call *call);
+int method_destroy_uar(struct call *call);
+/* Size the device's descriptor, a memfd, and map its pages. */
+int device_open_registers(struct context *context, int fd);
+void device_close_registers(struct context *context);
+
+/* port.c */
+int command_query_port(struct call *call);
+int method_query_gid_entry(struct call *call);
+int method_query_gid_table(struct call *call);
+
+/* memory.c */
+int command_alloc_pd(struct call *call);
+int command_dealloc_pd(struct call *call);
+int command_reg_mr(struct call *call);
+int command_rereg_mr(struct call *call);
+int command_dereg_mr(struct call *call);
+
+/* cq.c */
+int command_create_comp_channel(struct call *call);
+int command_create_cq(struct call *call);
+int command_resize_cq(struct call *call);
+int command_destroy_cq(struct call *call);
+
+/* srq.c */
+int command_create_srq(struct call *call);
+int command_create_xsrq(struct call *call);
+int command_modify_srq(struct call *call);
+int command_query_srq(struct call *call);
+int command_destroy_srq(struct call *call);
+
+/* qp.c */
+int command_create_qp(struct call *call);
+int command_destroy_qp(struct call *call);
+
+/* qp_state.c */
+int command_modify_qp(struct call *call);
+int command_query_qp(struct call *call);
+
+/* address.c */
+int command_create_ah(struct call *call);
+int command_destroy_ah(struct call *call);
+int command_attach_mcast(struct call *call);
+int command_detach_mcast(struct call *call);
+int address_check(const struct context *context,
+		  const struct ib_uverbs_qp_dest *dest);
+struct address address_from_dest(const struct context *context,
+				 const struct ib_uverbs_qp_dest *dest);

@@ -1,0 +1,198 @@
+/* Creating and destroying queue pairs. */
+#include "adapter/multicast.h"
+#include "kernel/uverbs/handlers.h"
+#include "kernel/uverbs/wrappers.h"
+
+/* Scattering to the CQE is the chip's choice, and this one never does. */
+#define DRIVER_FLAGS                                                           \
+	(MLX5_QP_FLAG_SIGNATURE | MLX5_QP_FLAG_SCATTER_CQE |                   \
+	 MLX5_QP_FLAG_ALLOW_SCATTER_CQE | MLX5_QP_FLAG_UAR_PAGE_INDEX)
+#define RECEIVE_MIN_SHIFT 4
+#define USER_INDEX_MAX 0xffffff
+
+struct qp_parts {
+	struct object *pd;
+	struct user_cq *send_cq;
+	struct user_cq *receive_cq;
+	struct user_srq *srq;
+};
+
+static int service_of(uint8_t type)
+{
+	switch (type) {
+	case IB_UVERBS_QPT_RC:
+		return SERVICE_RC;
+	case IB_UVERBS_QPT_UC:
+		return SERVICE_UC;
+	case IB_UVERBS_QPT_UD:
+		return SERVICE_UD;
+	case IB_UVERBS_QPT_RAW_PACKET:
+	case IB_UVERBS_QPT_XRC_INI:
+	case IB_UVERBS_QPT_XRC_TGT:
+	case IB_UVERBS_QPT_DRIVER:
+		return -EOPNOTSUPP;
+	default:
+		return -EINVAL;
+	}
+}
+
+static int find_parts(const struct call *call, struct qp_parts *parts)
+{
+	const struct ib_uverbs_ex_create_qp *request = call->request;
+	const struct context *context = call->context;
+
+	*parts = (struct qp_parts){
+		object_find(context, OBJECT_PD, request->pd_handle),
+		object_find(context, OBJECT_CQ, request->send_cq_handle),
+		object_find(context, OBJECT_CQ, request->recv_cq_handle),
+		request->is_srq ?
+			object_find(context, OBJECT_SRQ, request->srq_handle) :
+			NULL,
+	};
+	return parts->pd && parts->send_cq && parts->receive_cq &&
+			       (parts->srq || !request->is_srq) ?
+		       0 :
+		       -EINVAL;
+}
+
+static bool is_queue_size(uint32_t count)
+{
+	return !count || (is_power_of_two(count) && count <= MAX_QUEUE_ENTRIES);
+}
+
+static size_t receive_ring_size(const struct mlx5_ib_create_qp *driver)
+{
+	return driver->rq_wqe_count ?
+		       (size_t)driver->rq_wqe_count << driver->rq_wqe_shift :
+		       0;
+}
+
+static int check_rings(const struct mlx5_ib_create_qp *driver)
+{
+	if (!is_queue_size(driver->sq_wqe_count) ||
+	    !is_queue_size(driver->rq_wqe_count) ||
+	    driver->uidx > USER_INDEX_MAX)
+		return -EINVAL;
+	if (driver->rq_wqe_count &&
+	    (driver->rq_wqe_shift < RECEIVE_MIN_SHIFT ||
+	     driver->rq_wqe_shift > __builtin_ctz(MAX_RECEIVE_WQE_SIZE)))
+		return -EINVAL;
+	return user_queue_check(driver->buf_addr,
+				receive_ring_size(driver) +
+					(size_t)driver->sq_wqe_count *
+						MLX5_SEND_WQE_BB,
+				driver->db_addr);
+}
+
+static void describe(const struct call *call, const struct qp_parts *parts,
+		     struct user_qp *user)
+{
+	const struct ib_uverbs_ex_create_qp *request = call->request;
+	const struct mlx5_ib_create_qp *driver = call->driver_request;
+	const __be32 *doorbell = to_pointer(driver->db_addr);
+	uint8_t *rings = to_pointer(driver->buf_addr);
+	struct qp *qp = &user->qp;
+
+	qp->service = service_of(request->qp_type);
+	qp->blocks_own_multicast = request->create_flags &
+				   IB_UVERBS_QP_CREATE_BLOCK_MULTICAST_LOOPBACK;
+	qp->pd = parts->pd->handle;
+	qp->user_index = driver->uidx;
+	qp->hca = &call->context->hca;
+	qp->send_cq = &parts->send_cq->cq;
+	qp->receive_cq = &parts->receive_cq->cq;
+	qp->send_queue = (struct send_queue){ rings + receive_ring_size(driver),
+					      &doorbell[MLX5_SND_DBR],
+					      driver->sq_wqe_count };
+	qp->own_receives = (struct receive_queue){
+		.entries = rings,
+		.doorbell = &doorbell[MLX5_RCV_DBR],
+		.count = driver->rq_wqe_count,
+		.pd = qp->pd,
+		.entry_shift = driver->rq_wqe_shift,
+		.has_header = driver->flags & MLX5_QP_FLAG_SIGNATURE,
+	};
+	qp->receives = parts->srq ? &parts->srq->queue : &qp->own_receives;
+	qp->events = (struct event_source){ &call->context->async_events,
+					    request->user_handle };
+	user->signals_all = request->sq_sig_all;
+	user->capacity = (struct ib_uverbs_qp_cap){
+		.max_send_wr = request->max_send_wr,
+		.max_recv_wr = driver->rq_wqe_count,
+		.max_send_sge = request->max_send_sge,
+		.max_inline_data = request->max_inline_data,
+	};
+	if (driver->rq_wqe_count)
+		user->capacity.max_recv_sge =
+			(1U << (driver->rq_wqe_shift - RECEIVE_MIN_SHIFT)) -
+			qp->own_receives.has_header;
+}
+
+static void destroy_qp(struct object *object, uint32_t *events_read)
+{
+	struct qp *qp = &container_of(object, struct user_qp, object)->qp;
+
+	if (qp->group_count)
+		multicast_detach_all(qp);
+	qp_destroy(qp);
+	*events_read = event_source_close(&qp->events);
+}
+
+int command_create_qp(struct call *call)
+{
+	const struct ib_uverbs_ex_create_qp *request = call->request;
+	const struct mlx5_ib_create_qp *driver = call->driver_request;
+	struct ib_uverbs_ex_create_qp_resp *response = call->response;
+	int service = service_of(request->qp_type);
+	struct qp_parts parts;
+	struct user_qp *user;
+	int err;
+
+	if (service < 0)
+		return service;
+	if (request->comp_mask || (driver->flags & ~DRIVER_FLAGS) ||
+	    (request->create_flags &
+	     ~IB_UVERBS_QP_CREATE_BLOCK_MULTICAST_LOOPBACK))
+		return -EOPNOTSUPP;
+	err = find_parts(call, &parts);
+	if (!err)
+		err = check_rings(driver);
+	if (err)
+		return err;
+	user = object_create(call->context, OBJECT_QP, sizeof(*user));
+	if (!user)
+		return -ENOMEM;
+	describe(call, &parts, user);
+	if (qp_create(&user->qp)) {
+		object_destroy(&user->object, NULL);
+		return refuse(-ENOMEM, "no QP number is left, of %u", MAX_QPS);
+	}
+	user->object.destroy = destroy_qp;
+	object_use(&user->object, 0, parts.pd);
+	object_use(&user->object, 1, parts.send_cq);
+	object_use(&user->object, 2, parts.receive_cq);
+	object_use(&user->object, 3, parts.srq);
+	wrap_qp(user);
+
+	response->base.qp_handle = user->object.handle;
+	response->base.qpn = user->qp.number;
+	memcpy(&response->base.max_send_wr, &user->capacity,
+	       sizeof(user->capacity));
+	response->response_length = sizeof(*response);
+	return 0;
+}
+
+int command_destroy_qp(struct call *call)
+{
+	const struct ib_uverbs_destroy_qp *request = call->request;
+	const struct user_qp *user =
+		object_find(call->context, OBJECT_QP, request->qp_handle);
+
+	if (!user)
+		return -ENOENT;
+	if (user->qp.group_count)
+		return refuse(-EBUSY, "QP %#x is still in a multicast group",
+			      user->qp.number);
+	return object_destroy_handle(call->context, OBJECT_QP,
+				     request->qp_handle, call->response);
+}
