@@ -88,8 +88,9 @@ uint32_t packet_overhead(enum gid_type type, const struct gid *source)
 
 	if (type == GID_TYPE_IB)
 		return bytes + LRH_SIZE + (source ? GRH_SIZE : 0);
+	bytes += ETH_HLEN + ETH_FCS_LEN;
 	if (type == GID_TYPE_ROCE_V1)
-		return bytes + ETH_HLEN + GRH_SIZE;
-	return bytes + ETH_HLEN + sizeof(struct udphdr) +
+		return bytes + GRH_SIZE;
+	return bytes + sizeof(struct udphdr) +
 	       (gid_is_ipv4(source) ? sizeof(struct iphdr) : GRH_SIZE);
 }
