@@ -211,6 +211,9 @@ void forget_everything(void)
 	lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
 	buffers = NULL;
 	ends = NULL;
+	options.srq = NULL;
+	options.send_cq = options.recv_cq = NULL;
+	options.channel = NULL;
 }
 
 void close_everything(void)
@@ -229,9 +232,6 @@ void close_everything(void)
 		assert_ok(ibv_destroy_cq(options.recv_cq));
 	if (options.channel)
 		assert_ok(ibv_destroy_comp_channel(options.channel));
-	options.srq = NULL;
-	options.send_cq = options.recv_cq = NULL;
-	options.channel = NULL;
 	if (opened.context) {
 		assert_ok(ibv_dealloc_pd(opened.pd));
 		assert_ok(ibv_close_device(opened.context));

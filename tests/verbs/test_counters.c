@@ -79,7 +79,7 @@ static uint64_t port_counter(const char *direction, const char *unit)
 
 /*
  * Data is in 4-byte words. InfiniBand adds an LRH. RoCE adds Ethernet, IPv4 and
- * UDP headers and an FCS, 46 bytes, which may be rounded either way.
+ * UDP headers and an FCS.
  */
 static void expect_flow(const char *direction, struct flow flow)
 {
@@ -90,9 +90,8 @@ static void expect_flow(const char *direction, struct flow flow)
 	sleep_ms(QUIET_MS);
 	note("port_%s_*", direction);
 	assert_int_equal(port_counter(direction, "packets"), packets);
-	assert_in_range(4 * port_counter(direction, "data"),
-			bytes + packets * (form.roce ? 44 : 8),
-			bytes + packets * (form.roce ? 48 : 8));
+	assert_int_equal(port_counter(direction, "data"),
+			 (bytes + packets * (form.roce ? 46 : 8)) / 4);
 }
 
 static void expect_both_flows(const char *out, const char *back)

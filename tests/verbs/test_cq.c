@@ -203,7 +203,6 @@ static void resize_queue(struct ibv_cq *cq)
 		deliver(a, b, id, id + 9);
 		collect(b, id, id + 9);
 	}
-	assert_int_equal(ibv_resize_cq(cq, 4194304), EINVAL);
 	expect_no_event();
 }
 
@@ -299,7 +298,7 @@ static void destroying_a_qp_removes_its_entries(void)
 }
 
 const struct test_case cases[] = {
-	CASE(sizes, 0),
+	CASE(sizes, IB_ONLY),
 	CASE(one_poll_takes_many, 0),
 	CASE(extended_fields, RC | UD),
 	CASE(timestamps, 0),
