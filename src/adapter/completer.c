@@ -126,9 +126,9 @@ static void acknowledge(struct qp *qp, uint32_t psn)
 			requester->done.psn + requester_packets(qp, wqe.length);
 
 		completer_settle(qp, &wqe,
-				 psn_after(end, requester->acknowledged) ?
-					 requester->acknowledged :
-					 end);
+				 psn_after(end, requester->acknowledged)
+					 ? requester->acknowledged
+					 : end);
 	}
 }
 
@@ -147,7 +147,8 @@ static bool is_outstanding(const struct qp *qp, uint32_t psn)
 
 static void explain_silence(struct qp *qp)
 {
-	const char *cause = "it is not ready, has failed, or has another PSN, P_Key or address";
+	const char *cause = "it is not ready, has failed, or has another PSN, "
+			    "P_Key or address";
 
 	if (qp_peer(qp) && endpoint.loss)
 		cause = "packets are being dropped";
@@ -185,7 +186,8 @@ static void take_rnr(struct qp *qp, uint32_t psn, unsigned int timer)
 	/* Behind an unfinished READ it is not this request's turn to fail. */
 	if (allowed != RNR_RETRY_FOREVER && psn == requester->settled &&
 	    requester->rnr_retries_used++ == allowed) {
-		explain("QP %#x: QP %#x has no receive posted, after %u retries",
+		explain("QP %#x: QP %#x has no receive posted, after %u "
+			"retries",
 			qp->number, qp->attributes.dest_qpn, allowed);
 		completer_fail(qp, WORK_RNR_RETRIES);
 		return;

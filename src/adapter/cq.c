@@ -57,8 +57,8 @@ void cq_notice_arm(struct cq *cq)
 
 	/* Entries that the program had not polled when it armed count too. */
 	unseen = (cq->produced - word) & INDEX_MASK;
-	if (cq->arm == CQ_ARMED ? unseen > 0 :
-				  cq->produced - cq->solicited < unseen)
+	if (cq->arm == CQ_ARMED ? unseen > 0
+				: cq->produced - cq->solicited < unseen)
 		fire(cq);
 }
 
@@ -136,7 +136,8 @@ int cq_resize(struct cq *cq, const struct cq_ring *ring)
 
 	if (cq->overrun || backlog >= MIN(ring->count, cq->ring.count))
 		return refuse(-EINVAL,
-			      "a CQ that holds %u completions cannot be resized to %u",
+			      "a CQ that holds %u completions cannot be "
+			      "resized to %u",
 			      backlog, ring->count - 1);
 	/* The provider moves the entries before this one, each up by one. */
 	publish(cq, next_entry(cq), MLX5_CQE_RESIZE_CQ << 4);

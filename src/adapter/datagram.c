@@ -106,9 +106,9 @@ bool datagram_send(struct qp *qp, const struct wqe *wqe, struct buffer *payload)
 			    payload);
 	if (path->dest != FABRIC_NONE)
 		peer = peer_connect(qpn_owner(segment.dest_qpn).member);
-	if (path->multicast && segment.dest_qpn == QPN_MULTICAST ?
-		    !send_to_listeners(qp, path, &segment, payload) :
-		    !qp_send(qp, peer, &segment, payload, 0, 0))
+	if (path->multicast && segment.dest_qpn == QPN_MULTICAST
+		    ? !send_to_listeners(qp, path, &segment, payload)
+		    : !qp_send(qp, peer, &segment, payload, 0, 0))
 		return false;
 	path_count_segment(path, &segment);
 	return true;
@@ -120,7 +120,8 @@ static bool has_right_qkey(const struct qp *qp, const struct segment *segment)
 		return true;
 	qp_count(qp, COUNTER_QKEY_VIOLATIONS);
 	return refuse(false,
-		      "QP %#x has Q_Key %#x, and dropped a datagram from QP %#x with %#x",
+		      "QP %#x has Q_Key %#x, and dropped a datagram from QP "
+		      "%#x with %#x",
 		      qp->number, qp->attributes.qkey, segment->source_qpn,
 		      segment->datagram.qkey);
 }
@@ -147,15 +148,15 @@ static void deliver(struct qp *qp, const struct arrival *arrival)
 		return;
 	}
 	inbound_scatter(arrival, 0, &buffer, start, segment->length);
-	receive_complete(qp, segment, start + segment->length,
-			 &(struct receive_source){
-				 .lid = segment->datagram.source_lid,
-				 .path_bits = segment->datagram.dest_lid &
-					      ((1U << port->lmc) - 1),
-				 .service_level =
-					 segment->datagram.service_level,
-				 .has_grh = has_grh,
-			 });
+	receive_complete(
+		qp, segment, start + segment->length,
+		&(struct receive_source){
+			.lid = segment->datagram.source_lid,
+			.path_bits = segment->datagram.dest_lid &
+				     ((1U << port->lmc) - 1),
+			.service_level = segment->datagram.service_level,
+			.has_grh = has_grh,
+		});
 }
 
 static bool should_wait(struct qp *qp)

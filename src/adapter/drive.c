@@ -37,7 +37,8 @@ void drive_after_arm(struct cq *cq)
 {
 	engine_lock();
 	cq_notice_arm(cq);
-	/* The program is about to sleep, so from now on peers wake the thread. */
+	/* The program is about to sleep, so from now on peers wake the thread.
+	 */
 	if (engine.armed_cqs && compare_and_swap(&endpoint.member->sleep,
 						 MEMBER_POLLING, MEMBER_ASLEEP))
 		progress_pass(true);

@@ -110,7 +110,7 @@ void engine_fail(void)
 {
 	log_line("the fabric has stopped, so its devices have failed");
 	engine.failed = true;
-	list_for_each (struct hca, hca, &engine.hcas, node) {
+	list_for_each(struct hca, hca, &engine.hcas, node) {
 		struct event_source device = { .queue = hca->async_events };
 
 		event_raise(&device, IBV_EVENT_DEVICE_FATAL);

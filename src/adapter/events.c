@@ -23,8 +23,8 @@ int event_queue_open(struct event_queue *queue, size_t event_size)
 	err = hidden_fd_adopt(&queue->writer, ends[1]);
 	if (!err) {
 		spare = fcntl(ends[0], F_DUPFD_CLOEXEC, 0);
-		err = spare < 0 ? -errno :
-				  hidden_fd_adopt(&queue->reader, spare);
+		err = spare < 0 ? -errno
+				: hidden_fd_adopt(&queue->reader, spare);
 	}
 	if (!err)
 		return ends[0];
@@ -67,8 +67,8 @@ bool event_queues_flush(void)
 {
 	bool moved = false;
 
-	list_for_each (struct event_queue, queue, &engine.backlogged,
-		       backlogged_node)
+	list_for_each(struct event_queue, queue, &engine.backlogged,
+		      backlogged_node)
 		moved |= flush(queue);
 	return moved;
 }

@@ -19,8 +19,8 @@ static struct memory_key *shared_copy(struct home *home, uint32_t member,
 {
 	uint32_t slot = key_slot(key, member);
 
-	return slot < HOME_CELLS ? (struct memory_key *)&home->keys[slot] :
-				   NULL;
+	return slot < HOME_CELLS ? (struct memory_key *)&home->keys[slot]
+				 : NULL;
 }
 
 static void open_to_peers(const struct memory_key *region)
@@ -97,8 +97,8 @@ static const char *right_name(uint32_t access)
 		return "IBV_ACCESS_REMOTE_ATOMIC";
 	if (access & IBV_ACCESS_REMOTE_READ)
 		return "IBV_ACCESS_REMOTE_READ";
-	return access & IBV_ACCESS_REMOTE_WRITE ? "IBV_ACCESS_REMOTE_WRITE" :
-						  "IBV_ACCESS_LOCAL_WRITE";
+	return access & IBV_ACCESS_REMOTE_WRITE ? "IBV_ACCESS_REMOTE_WRITE"
+						: "IBV_ACCESS_LOCAL_WRITE";
 }
 
 void key_explain(uint32_t qpn, const char *what, const struct key_use *use)

@@ -5,7 +5,7 @@
 
 struct group *multicast_find(uint32_t port, const struct gid *gid, uint16_t lid)
 {
-	list_for_each (struct group, group, &engine.groups, node)
+	list_for_each(struct group, group, &engine.groups, node)
 		if (group->entry.port == port && group->entry.lid == lid &&
 		    gid_equal(&group->entry.gid, gid))
 			return group;
@@ -83,6 +83,6 @@ int multicast_detach(struct qp *qp, const struct gid *gid, uint16_t lid)
 
 void multicast_detach_all(struct qp *qp)
 {
-	list_for_each (struct group, group, &engine.groups, node)
+	list_for_each(struct group, group, &engine.groups, node)
 		leave(group, qp);
 }

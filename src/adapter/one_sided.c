@@ -59,9 +59,8 @@ static struct qp_gate *gate_of(const struct qp *qp)
 	uint32_t qpn = qp->attributes.dest_qpn;
 	uint32_t slot = qpn_slot(qpn_owner(qpn), qpn);
 
-	return slot < HOME_CELLS ?
-		       (struct qp_gate *)&qp->peer->home->qps[slot] :
-		       NULL;
+	return slot < HOME_CELLS ? (struct qp_gate *)&qp->peer->home->qps[slot]
+				 : NULL;
 }
 
 /* The responder's checks, on a copy of its gate. Returns its path to us. */
@@ -114,8 +113,8 @@ static struct path *visit(struct qp *qp, const struct wqe *wqe,
 {
 	struct key_use use = {
 		.key = be32toh(wqe->remote->rkey),
-		.access = transfer->writes ? IBV_ACCESS_REMOTE_WRITE :
-					     IBV_ACCESS_REMOTE_READ,
+		.access = transfer->writes ? IBV_ACCESS_REMOTE_WRITE
+					   : IBV_ACCESS_REMOTE_READ,
 		.length = wqe->length - qp->requester.offset,
 		.iova = be64toh(wqe->remote->raddr) + qp->requester.offset,
 	};

@@ -135,7 +135,7 @@ void progress_refresh(void)
 {
 	endpoint_refresh();
 	peer_notice_arrivals();
-	list_for_each (struct peer, peer, &endpoint.peers, node) {
+	list_for_each(struct peer, peer, &endpoint.peers, node) {
 		if (peer_is_alive(peer))
 			continue;
 		/* It may have introduced itself since the look above. */
@@ -168,10 +168,10 @@ bool progress_pass(bool thorough)
 		progress_refresh();
 	if (unlikely(peer_has_arrivals()))
 		peer_notice_arrivals();
-	list_for_each (struct peer, peer, &endpoint.watched, watched_node)
+	list_for_each(struct peer, peer, &endpoint.watched, watched_node)
 		if (inbound_has_work(peer))
 			worked |= take_arrivals(peer);
-	list_for_each (struct peer, peer, &endpoint.owing, owing_node)
+	list_for_each(struct peer, peer, &endpoint.owing, owing_node)
 		worked |= progress_take_receipts(peer, thorough);
 	if (unlikely(engine.overrun))
 		fail_overrun_qps();
@@ -200,7 +200,7 @@ void progress_timers(uint64_t now)
 	if (now < engine.next_timer_scan)
 		return;
 	engine.next_timer_scan = now + TIMER_SCAN;
-	list_for_each (struct qp, qp, &engine.timed, timed_node) {
+	list_for_each(struct qp, qp, &engine.timed, timed_node) {
 		uint64_t deadline = tick(qp, now);
 
 		if (deadline)
@@ -252,7 +252,7 @@ bool progress_chores(uint64_t now)
 
 	worked |= event_queues_flush();
 	path_publish_counters();
-	list_for_each (struct hca, hca, &engine.hcas, node)
+	list_for_each(struct hca, hca, &engine.hcas, node)
 		store_relaxed(hca->clock, htobe64(now));
 	if (now >= engine.next_unwatch) {
 		engine.next_unwatch = now + UNWATCH_PERIOD;

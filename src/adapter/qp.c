@@ -57,9 +57,9 @@ int qp_create(struct qp *qp)
 	qp->number = engine.qpn_blocks[ordinal] * QPS_PER_BLOCK +
 		     slot % QPS_PER_BLOCK;
 	qp->state = IBV_QPS_RESET;
-	qp->gate = slot < HOME_CELLS ?
-			   (struct qp_gate *)&endpoint.home->qps[slot] :
-			   &qp->private_gate;
+	qp->gate = slot < HOME_CELLS
+			   ? (struct qp_gate *)&endpoint.home->qps[slot]
+			   : &qp->private_gate;
 	qp->gate->sequence.expected_psn = 0;
 	return 0;
 }

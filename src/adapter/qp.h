@@ -200,9 +200,9 @@ static inline struct qp *qp_find(uint32_t qpn)
 {
 	union qpn_block owner = qpn_owner(qpn);
 
-	return owner.member == endpoint.id ?
-		       slots_get(&engine.qps, qpn_slot(owner, qpn)) :
-		       NULL;
+	return owner.member == endpoint.id
+		       ? slots_get(&engine.qps, qpn_slot(owner, qpn))
+		       : NULL;
 }
 
 static inline bool qp_takes_packets(const struct qp *qp)

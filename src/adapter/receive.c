@@ -26,8 +26,8 @@ void receive_complete(struct qp *qp, const struct segment *last,
 	if (unlikely(!entry))
 		return;
 	if (last->flags & SEGMENT_IMMEDIATE) {
-		opcode = last->operation == OP_WRITE ? MLX5_CQE_RESP_WR_IMM :
-						       MLX5_CQE_RESP_SEND_IMM;
+		opcode = last->operation == OP_WRITE ? MLX5_CQE_RESP_WR_IMM
+						     : MLX5_CQE_RESP_SEND_IMM;
 		entry->imm_inval_pkey = last->immediate;
 	}
 	entry->byte_cnt = htobe32(length);

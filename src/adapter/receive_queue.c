@@ -45,7 +45,8 @@ enum work_error receive_queue_resolve(const struct receive_queue *queue,
 		if (unlikely(i == count ||
 			     list[i].lkey == htobe32(MLX5_INVALID_LKEY)))
 			return refuse(WORK_LOCAL_LENGTH,
-				      "QP %#x: a message needs %u bytes or more, and its receive has %u",
+				      "QP %#x: a message needs %u bytes or "
+				      "more, and its receive has %u",
 				      qpn, length, buffer->length);
 		use = (struct key_use){
 			.key = be32toh(list[i].lkey),

@@ -25,9 +25,9 @@ struct receive_queue {
 
 static inline uint16_t receive_queue_depth(const struct receive_queue *queue)
 {
-	return queue->count ?
-		       be32toh(load_acquire(queue->doorbell)) - queue->taken :
-		       0;
+	return queue->count
+		       ? be32toh(load_acquire(queue->doorbell)) - queue->taken
+		       : 0;
 }
 
 /* Take the next entry and return its index, or -1 when none is posted. */

@@ -153,10 +153,11 @@ static bool fail_in_turn(struct qp *qp, const struct wqe *wqe,
 			    culprit);
 	else if (error == WORK_LOCAL_LENGTH)
 		explain("QP %#x: a request is longer than %s", qp->number,
-			qp->service == SERVICE_UD ? "the port's MTU" :
-						    "the limit of 1 GiB");
+			qp->service == SERVICE_UD ? "the port's MTU"
+						  : "the limit of 1 GiB");
 	else
-		explain("QP %#x: a request with opcode %#x is malformed, or not for this type of QP",
+		explain("QP %#x: a request with opcode %#x is malformed, or "
+			"not for this type of QP",
 			qp->number, wqe->opcode);
 	completer_fail(qp, error);
 	return false;

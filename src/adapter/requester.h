@@ -16,9 +16,9 @@ static inline bool psn_after(uint32_t psn, uint32_t other)
 
 static inline uint32_t requester_packets(const struct qp *qp, uint32_t length)
 {
-	return qp->service == SERVICE_UD ?
-		       1 :
-		       packet_count(length, qp->attributes.mtu_shift);
+	return qp->service == SERVICE_UD
+		       ? 1
+		       : packet_count(length, qp->attributes.mtu_shift);
 }
 
 /* The PSN of the next packet to send. */

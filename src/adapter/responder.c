@@ -22,7 +22,8 @@ struct request_in {
 	struct qp *qp;
 	struct arrival *arrival;
 	const struct segment *segment;
-	/* Leading payload bytes that came before, in a segment cut otherwise. */
+	/* Leading payload bytes that came before, in a segment cut otherwise.
+	 */
 	uint32_t seen;
 	/* The payload bytes after those. */
 	uint32_t length;
@@ -52,9 +53,8 @@ static enum verdict check_framing(const struct request_in *in)
 	unsigned int shift = in->qp->attributes.mtu_shift;
 	bool first = (segment->flags & SEGMENT_FIRST) && !in->seen;
 	bool last = segment->flags & SEGMENT_LAST;
-	uint32_t length = segment->operation == OP_READ ?
-				  segment->remote.length :
-				  segment->length;
+	uint32_t length = segment->operation == OP_READ ? segment->remote.length
+							: segment->length;
 
 	if (unlikely(first == responder->in_message ||
 		     (!first && segment->operation != responder->operation) ||
@@ -67,9 +67,9 @@ static enum verdict check_framing(const struct request_in *in)
 			      "QP %#x has a path MTU of %u, and QP %#x of %u",
 			      in->qp->number, 1U << shift, segment->source_qpn,
 			      1U << segment->mtu_shift);
-	return last || (length && length % (1U << shift) == 0) ?
-		       ACCEPTED :
-		       INVALID_REQUEST;
+	return last || (length && length % (1U << shift) == 0)
+		       ? ACCEPTED
+		       : INVALID_REQUEST;
 }
 
 /* `piece` is the leading part that may be used, even when access is denied. */
@@ -81,7 +81,8 @@ static enum verdict check_access(const struct request_in *in,
 	*piece = (struct piece){ 0 };
 	if (unlikely(!(qp->attributes.access & use->access)))
 		return refuse(INVALID_REQUEST,
-			      "QP %#x: its access flags, or a max_dest_rd_atomic of 0, allow no %s",
+			      "QP %#x: its access flags, or a "
+			      "max_dest_rd_atomic of 0, allow no %s",
 			      qp->number, name_of(in));
 	/* Nothing is touched, so the key does not matter. */
 	if (!use->length || likely(!key_resolve(use, piece)))
@@ -102,9 +103,9 @@ static enum verdict take_send(struct request_in *in)
 	if (unlikely(in->receive_error))
 		return BAD_RECEIVE;
 	return inbound_scatter(in->arrival, in->seen, &buffer, received,
-			       in->length) ?
-		       ACCEPTED :
-		       LOST;
+			       in->length)
+		       ? ACCEPTED
+		       : LOST;
 }
 
 static enum verdict take_write(struct request_in *in)
@@ -124,8 +125,8 @@ static enum verdict take_write(struct request_in *in)
 		responder->length = segment->remote.length;
 	}
 	left = responder->length - responder->received;
-	if (unlikely(segment->flags & SEGMENT_LAST ? in->length != left :
-						     in->length >= left))
+	if (unlikely(segment->flags & SEGMENT_LAST ? in->length != left
+						   : in->length >= left))
 		return INVALID_REQUEST;
 	use = (struct key_use){ responder->key, qp->pd, IBV_ACCESS_REMOTE_WRITE,
 				in->length,
@@ -154,7 +155,8 @@ static enum verdict check_fetch(const struct request_in *in, uint32_t access,
 		return LOST;
 	if (responses_owed(in->qp) >= MAX(in->qp->attributes.served_fetches, 1))
 		return refuse(INVALID_REQUEST,
-			      "QP %#x has more READs and atomics to answer than its max_dest_rd_atomic of %u",
+			      "QP %#x has more READs and atomics to answer "
+			      "than its max_dest_rd_atomic of %u",
 			      in->qp->number,
 			      in->qp->attributes.served_fetches);
 	return check_access(in, &use, piece);
@@ -182,11 +184,10 @@ static enum verdict take_atomic(struct request_in *in)
 	    segment->remote.length != ATOMIC_SIZE)
 		return INVALID_REQUEST;
 	if (segment->remote.address % ATOMIC_SIZE)
-		return refuse(INVALID_REQUEST,
-			      "QP %#x: %s at %#" PRIx64
-			      " is not aligned to 8 bytes",
-			      in->qp->number, name_of(in),
-			      segment->remote.address);
+		return refuse(
+			INVALID_REQUEST,
+			"QP %#x: %s at %#" PRIx64 " is not aligned to 8 bytes",
+			in->qp->number, name_of(in), segment->remote.address);
 	verdict = check_fetch(in, IBV_ACCESS_REMOTE_ATOMIC, &piece);
 	if (verdict)
 		return verdict;
@@ -217,8 +218,8 @@ static enum verdict execute(struct request_in *in)
 		return take_write(in);
 	if (in->qp->service != SERVICE_RC)
 		return INVALID_REQUEST;
-	return in->segment->operation == OP_READ ? take_read(in) :
-						   take_atomic(in);
+	return in->segment->operation == OP_READ ? take_read(in)
+						 : take_atomic(in);
 }
 
 /* The receipt stands for a packet, which has to find its way back. */
@@ -231,10 +232,10 @@ static void answer(const struct request_in *in, uint32_t receipt)
 		inbound_answer(in->arrival, RECEIPT_ACKNOWLEDGED);
 		return;
 	}
-	if (receipt == RECEIPT_ACKNOWLEDGED ?
-		    segment->operation < OP_READ &&
-			    (segment->flags & SEGMENT_LAST) :
-		    receipt != RECEIPT_SILENT)
+	if (receipt == RECEIPT_ACKNOWLEDGED
+		    ? segment->operation < OP_READ &&
+			      (segment->flags & SEGMENT_LAST)
+		    : receipt != RECEIPT_SILENT)
 		path_count_acknowledgement(qp->path);
 	if (unlikely(qp->path->dest != segment->source_port ||
 		     qp->attributes.dest_qpn != segment->source_qpn ||
@@ -249,9 +250,8 @@ static void accept_request(const struct request_in *in)
 	const struct segment *segment = in->segment;
 	struct qp *qp = in->qp;
 	struct responder *responder = &qp->responder;
-	uint32_t length = segment->operation == OP_READ ?
-				  segment->remote.length :
-				  segment->length;
+	uint32_t length = segment->operation == OP_READ ? segment->remote.length
+							: segment->length;
 
 	expect(qp, segment->psn + packet_count(length, segment->mtu_shift));
 	responder->nak_sent = false;
@@ -326,9 +326,8 @@ static bool resynchronise_reliable(struct request_in *in, int32_t ahead)
 	}
 	qp_count(qp, COUNTER_DUPLICATE_REQUEST);
 	if (segment->operation >= OP_READ) {
-		answer(in, responses_repeat(qp, segment) ?
-				   RECEIPT_ACKNOWLEDGED :
-				   RECEIPT_SILENT);
+		answer(in, responses_repeat(qp, segment) ? RECEIPT_ACKNOWLEDGED
+							 : RECEIPT_SILENT);
 		responses_run(qp);
 		return false;
 	}

@@ -105,8 +105,7 @@ static bool find_data(struct qp *qp, struct response *entry,
 		      struct buffer *buffer)
 {
 	struct key_use use = { entry->key, qp->pd, IBV_ACCESS_REMOTE_READ,
-			       entry->length - entry->offset,
-			       entry->value + entry->offset };
+			       entry->length, entry->value };
 	struct piece piece = { (uint8_t *)&entry->value, use.length, 0 };
 
 	if (entry->is_read && use.length && key_resolve(&use, &piece)) {
@@ -130,18 +129,18 @@ static bool send_response(struct qp *qp, struct responses *responses,
 
 	if (!find_data(qp, entry, &buffer)) {
 		qp_count(qp, COUNTER_RESP_REMOTE_ACCESS_ERRORS);
-		qp->responder.refusal = (struct refusal){
-			SYNDROME_REMOTE_ACCESS, segment.psn, WORK_OK
-		};
+		qp->responder.refusal =
+			(struct refusal){ SYNDROME_REMOTE_ACCESS, segment.psn,
+					  WORK_OK };
 		for (unsigned int i = 0; i < MAX_FETCHES; i++)
 			responses->entries[i].due = false;
 		return true;
 	}
-	segment.length = buffer.length;
+	segment.length = entry->length - entry->offset;
 	segment.flags = SEGMENT_LAST;
 	if (entry->offset == entry->start)
 		segment.flags |= SEGMENT_FIRST;
-	if (!qp_send(qp, peer, &segment, &buffer, 0, SEND_MAY_LEND))
+	if (!qp_send(qp, peer, &segment, &buffer, entry->offset, SEND_MAY_LEND))
 		return false;
 	path_count_segment(qp->path, &segment);
 	if (peer && peer->out.lent != lent) {
@@ -192,9 +191,9 @@ static void send_refusal(struct qp *qp)
 		receive_fail(qp, refusal.error);
 		return;
 	}
-	event_raise(&qp->events, refusal.syndrome == SYNDROME_REMOTE_ACCESS ?
-					 IBV_EVENT_QP_ACCESS_ERR :
-					 IBV_EVENT_QP_REQ_ERR);
+	event_raise(&qp->events, refusal.syndrome == SYNDROME_REMOTE_ACCESS
+					 ? IBV_EVENT_QP_ACCESS_ERR
+					 : IBV_EVENT_QP_REQ_ERR);
 	qp_fail(qp);
 }
 

@@ -63,8 +63,8 @@ static enum member_sleep choose_sleep(struct thread *thread)
 	return polled && !engine.armed_cqs ? MEMBER_POLLING : MEMBER_ASLEEP;
 }
 
-static uint64_t choose_tick(const struct thread *thread, enum member_sleep depth,
-			    uint64_t now)
+static uint64_t choose_tick(const struct thread *thread,
+			    enum member_sleep depth, uint64_t now)
 {
 	uint64_t tick = TICK_WHILE_POLLED;
 
@@ -100,7 +100,8 @@ static void sleep_until_needed(struct thread *thread)
 	depth = choose_sleep(thread);
 	exchange(sleep, depth);
 	/* What came before that announcement has woken nobody. */
-	if (!engine.stopping && (depth == MEMBER_POLLING || !progress_pass(true)))
+	if (!engine.stopping &&
+	    (depth == MEMBER_POLLING || !progress_pass(true)))
 		tick = choose_tick(thread, depth, clock_now());
 	engine_unlock();
 	/* Arming a CQ deepens the sleep without ending it. */
@@ -139,8 +140,8 @@ int thread_start(void)
 	engine.stopping = false;
 	err = pthread_create(&engine.thread, NULL, run, NULL);
 	pthread_sigmask(SIG_SETMASK, &before, NULL);
-	return err ? refuse(-err, "cannot start a thread: %s", strerror(err)) :
-		     0;
+	return err ? refuse(-err, "cannot start a thread: %s", strerror(err))
+		   : 0;
 }
 
 void thread_stop(void)

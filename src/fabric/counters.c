@@ -22,7 +22,8 @@ const struct counter_info counter_infos[COUNTER_COUNT] = {
 	PORT(XMIT_CONSTRAINT_ERRORS, "port_xmit_constraint_errors", 8),
 	PORT(RCV_CONSTRAINT_ERRORS, "port_rcv_constraint_errors", 8),
 	PORT(LOCAL_LINK_INTEGRITY_ERRORS, "local_link_integrity_errors", 4),
-	PORT(EXCESSIVE_BUFFER_OVERRUN_ERRORS, "excessive_buffer_overrun_errors", 4),
+	PORT(EXCESSIVE_BUFFER_OVERRUN_ERRORS, "excessive_buffer_overrun_errors",
+	     4),
 	PORT(XMIT_WAIT, "port_xmit_wait", 32),
 	PORT(VL15_DROPPED, "VL15_dropped", 16),
 	HARDWARE(RX_WRITE_REQUESTS, "rx_write_requests"),
@@ -106,6 +107,6 @@ uint64_t counter_read(const struct fabric *fabric, uint32_t port,
 	uint64_t value = full_value(fabric, port, counter);
 	uint64_t all_ones = UINT64_MAX >> (64 - info->bits);
 
-	return info->group == COUNTERS_HARDWARE ? value & all_ones :
-						  MIN(value, all_ones);
+	return info->group == COUNTERS_HARDWARE ? value & all_ones
+						: MIN(value, all_ones);
 }

@@ -48,9 +48,9 @@ enum link_layer port_link_layer(const struct fabric *fabric,
 uint32_t port_gid_table_size(const struct fabric *fabric,
 			     const struct port *port)
 {
-	return port_link_layer(fabric, port) == LINK_ETHERNET ?
-		       ROCE_GID_TABLE_SIZE :
-		       INFINIBAND_GID_TABLE_SIZE;
+	return port_link_layer(fabric, port) == LINK_ETHERNET
+		       ? ROCE_GID_TABLE_SIZE
+		       : INFINIBAND_GID_TABLE_SIZE;
 }
 
 bool port_gid(const struct fabric *fabric, const struct port *port,
@@ -71,8 +71,8 @@ bool port_gid(const struct fabric *fabric, const struct port *port,
 	/* Each address gives a v1 and a v2 entry, the link-local one first. */
 	if (index > 3)
 		return false;
-	entry->gid = index < 2 ? gid_from_mac(port->mac) :
-				 gid_from_ipv4(host->ipv4);
+	entry->gid =
+		index < 2 ? gid_from_mac(port->mac) : gid_from_ipv4(host->ipv4);
 	entry->type = index % 2 ? GID_TYPE_ROCE_V2 : GID_TYPE_ROCE_V1;
 	return true;
 }

@@ -28,7 +28,8 @@ uint64_t direct_map_canary(void)
 	if (syscall(SYS_getrandom, &address, sizeof(address), GRND_NONBLOCK) !=
 	    sizeof(address))
 		return 0;
-	address = CANARY_LOWEST + (address % CANARY_SPAN & ~(CANARY_ALIGN - 1ULL));
+	address = CANARY_LOWEST +
+		  (address % CANARY_SPAN & ~(CANARY_ALIGN - 1ULL));
 	page = mmap(to_pointer(address), CANARY_SIZE, PROT_READ | PROT_WRITE,
 		    MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 	if (page == MAP_FAILED)
@@ -112,7 +113,8 @@ void direct_begin(struct transfer *transfer, uint32_t key, uint32_t qpn)
 	transfer->piece_count = list_pieces(transfer, visit->pieces);
 	transfer->visit = visit;
 	transfer->ticket = (visit->ticket + 1) | 1;
-	/* Also a full fence: the caller's check comes after the announcement. */
+	/* Also a full fence: the caller's check comes after the announcement.
+	 */
 	exchange(&visit->ticket, transfer->ticket);
 }
 
@@ -120,13 +122,14 @@ static long copy_by_pid(const struct transfer *transfer, uint64_t address)
 {
 	struct peer *peer = transfer->peer;
 	/* Writers keep off the canary's first line, which readers share. */
-	uint64_t canary = peer->canary + (transfer->writes ? CANARY_SIZE / 2 : 0);
+	uint64_t canary =
+		peer->canary + (transfer->writes ? CANARY_SIZE / 2 : 0);
 	struct iovec remote[] = { { to_pointer(canary), 1 },
 				  { to_pointer(address), transfer->length } };
-	long copied = syscall(transfer->writes ? SYS_process_vm_writev :
-						 SYS_process_vm_readv,
-			      peer->pid, transfer->visit->pieces, transfer->piece_count,
-			      remote, ARRAY_SIZE(remote), 0);
+	long copied = syscall(
+		transfer->writes ? SYS_process_vm_writev : SYS_process_vm_readv,
+		peer->pid, transfer->visit->pieces, transfer->piece_count,
+		remote, ARRAY_SIZE(remote), 0);
 
 	/* Not even the canary: the PID is not, or is no longer, ours to use. */
 	if (copied < 0 && errno != ENOMEM)
@@ -139,7 +142,8 @@ static long copy_by_descriptor(const struct transfer *transfer,
 {
 	return syscall(transfer->writes ? SYS_pwritev : SYS_preadv,
 		       hidden_fd_number(&transfer->peer->memory),
-		       transfer->visit->pieces + 1, transfer->piece_count - 1, address, 0);
+		       transfer->visit->pieces + 1, transfer->piece_count - 1,
+		       address, 0);
 }
 
 int direct_copy(struct transfer *transfer, uint64_t remote_address)
@@ -147,8 +151,8 @@ int direct_copy(struct transfer *transfer, uint64_t remote_address)
 	const struct peer *peer = transfer->peer;
 	bool by_pid = peer->pid && (transfer->length >= BY_PID_MIN ||
 				    hidden_fd_number(&peer->memory) < 0);
-	long copied = by_pid ? copy_by_pid(transfer, remote_address) :
-			       copy_by_descriptor(transfer, remote_address);
+	long copied = by_pid ? copy_by_pid(transfer, remote_address)
+			     : copy_by_descriptor(transfer, remote_address);
 
 	return copied == transfer->length ? 0 : -EFAULT;
 }
@@ -208,7 +212,8 @@ void direct_evict(uint32_t key, uint32_t qpn)
 		for (uint64_t bits = load_relaxed(&home->visitors[word]); bits;
 		     bits &= bits - 1) {
 			struct visit *visit =
-				&home->visits[word * 64 + __builtin_ctzll(bits)];
+				&home->visits[word * 64 +
+					      __builtin_ctzll(bits)];
 			uint32_t ticket = load_acquire(&visit->ticket);
 
 			if (ticket % 2 && ((key && visit->key == key) ||

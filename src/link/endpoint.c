@@ -26,8 +26,8 @@ static int create_home(struct message_fds *fds)
 	if (!endpoint.home)
 		return -errno;
 
-	endpoint.direct_allowed = !environment_flag(ENV_NO_DIRECT) &&
-				  prctl(PR_GET_DUMPABLE) == 1;
+	endpoint.direct_allowed =
+		!environment_flag(ENV_NO_DIRECT) && prctl(PR_GET_DUMPABLE) == 1;
 	if (endpoint.direct_allowed) {
 		fds->fd[FD_MEMORY] = open("/proc/self/mem", O_RDWR | O_CLOEXEC);
 		endpoint.home->canary = direct_map_canary();
@@ -82,7 +82,7 @@ int endpoint_join(void)
 
 void endpoint_leave(void)
 {
-	list_for_each (struct peer, peer, &endpoint.peers, node)
+	list_for_each(struct peer, peer, &endpoint.peers, node)
 		peer_destroy(peer);
 	path_destroy_all();
 	if (endpoint.home) {

@@ -79,7 +79,8 @@ bool loan_fetch(const struct arrival *arrival, uint32_t from, uint8_t *to,
 	if (length < SHARE_MIN || peer->id == endpoint.id)
 		return pull(arrival, from, to, length);
 
-	/* The halves meet at a page boundary, so that no page is pinned twice. */
+	/* The halves meet at a page boundary, so that no page is pinned twice.
+	 */
 	mine = length / 2 + PAGE / 2;
 	mine -= ((uintptr_t)to + mine) % PAGE;
 	closed = ++peer->in.offers * OFFER_STATES;

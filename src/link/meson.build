@@ -1,4 +1,5 @@
 link_sources = files(
+  'bulk.c',
   'direct.c',
   'endpoint.c',
   'inbound.c',

@@ -94,7 +94,8 @@ static bool send_inline(struct peer *peer, struct segment *segment,
 }
 
 static bool send_pooled(struct peer *peer, struct segment *segment,
-			const struct buffer *buffer, uint32_t offset)
+			const struct buffer *buffer, uint32_t offset,
+			uint8_t bulk)
 {
 	uint32_t size = record_size(sizeof(uint32_t));
 	int place;
@@ -113,7 +114,7 @@ static bool send_pooled(struct peer *peer, struct segment *segment,
 	buffer_gather(buffer, offset, segment->length,
 		      endpoint.home->pool + place);
 	memcpy(open_record(&peer->out, size)->body, &place, sizeof(place));
-	close_record(peer, segment, RECORD_POOLED, size);
+	close_record(peer, segment, RECORD_POOLED | bulk, size);
 	return true;
 }
 
@@ -131,7 +132,7 @@ static bool send_loan(struct peer *peer, struct segment *segment,
 	       TAIL_BYTES);
 	memcpy(open_record(&peer->out, size)->body, &loan, sizeof(loan));
 	peer->out.lent += segment->length;
-	close_record(peer, segment, RECORD_LOAN, size);
+	close_record(peer, segment, RECORD_LOAN | RECORD_BULK, size);
 	return true;
 }
 
@@ -140,12 +141,22 @@ static bool send_large(struct peer *peer, struct segment *segment,
 		       unsigned int flags)
 {
 	struct piece piece = buffer_at(buffer, offset);
+	struct outbound *out = &peer->out;
+	bool sent;
 
-	if ((flags & SEND_MAY_LEND) && piece.key &&
-	    MIN(piece.length, segment->length) >= LOAN_MIN &&
-	    load_relaxed(&peer->out.ring->takes_loans))
-		return send_loan(peer, segment, piece);
-	return send_pooled(peer, segment, buffer, offset);
+	if (!(flags & SEND_MAY_LEND) || !piece.key ||
+	    offset + segment->length < LOAN_MIN ||
+	    !load_relaxed(&out->ring->takes_loans))
+		return send_pooled(peer, segment, buffer, offset, 0);
+	if (bulk_uses_pool(&out->bulk))
+		sent = send_pooled(peer, segment, buffer, offset, RECORD_BULK);
+	else if (MIN(piece.length, segment->length) >= LOAN_MIN)
+		sent = send_loan(peer, segment, piece);
+	else
+		sent = send_pooled(peer, segment, buffer, offset, 0);
+	if (sent)
+		bulk_note_sent(&out->bulk, segment->length);
+	return sent;
 }
 
 bool outbound_send(struct peer *peer, struct segment *segment,
@@ -187,9 +198,9 @@ static uint32_t size_at(const struct outbound *out, uint64_t position)
 	uint32_t size = load_relaxed(&ring_record(out->ring, position)->size);
 
 	return ring_size_is_valid(position, size) &&
-			       size <= out->head - position ?
-		       size :
-		       CACHE_LINE;
+			       size <= out->head - position
+		       ? size
+		       : CACHE_LINE;
 }
 
 static void free_record(struct outbound *out, struct record *record)
@@ -197,6 +208,14 @@ static void free_record(struct outbound *out, struct record *record)
 	uint32_t size = size_at(out, out->reaped);
 	uint32_t place;
 
+	if (record->kind & RECORD_BULK) {
+		if (!out->reaped_at)
+			out->reaped_at = clock_now();
+		bulk_note_reaped(&out->bulk,
+				 (record->kind & RECORD_KIND_MASK) ==
+					 RECORD_POOLED,
+				 record->segment.length, out->reaped_at);
+	}
 	switch (record->kind & RECORD_KIND_MASK) {
 	case RECORD_POOLED:
 		memcpy(&place, record->body, sizeof(place));
@@ -236,6 +255,7 @@ const struct segment *outbound_reap(struct peer *peer, uint64_t limit,
 			return &record->segment;
 		}
 	}
+	out->reaped_at = 0;
 	if (out->reaped == out->head)
 		list_remove(&endpoint.owing, &peer->owing_node);
 	return NULL;
@@ -257,7 +277,7 @@ uint64_t outbound_stall(struct peer *peer, uint64_t now)
 
 void outbound_nudge_stalled(uint64_t now)
 {
-	list_for_each (struct peer, peer, &endpoint.owing, owing_node) {
+	list_for_each(struct peer, peer, &endpoint.owing, owing_node) {
 		/* Copying a loan takes about this long at the worst. */
 		uint64_t copying = MIN(peer->out.lent, LOAN_MAX) / 4;
 
@@ -278,7 +298,7 @@ static bool depends_on(const struct record *record, uint32_t key, uint32_t qpn)
 
 void outbound_withdraw(uint32_t key, uint32_t qpn)
 {
-	list_for_each (struct peer, peer, &endpoint.owing, owing_node) {
+	list_for_each(struct peer, peer, &endpoint.owing, owing_node) {
 		struct outbound *out = &peer->out;
 
 		if (!qpn && !out->lent)

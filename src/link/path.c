@@ -14,8 +14,8 @@ static void publish(struct path *path)
 		counter_add(fabric, path->egress[i], COUNTER_XMIT_DATA,
 			    path->bytes / 4);
 		counter_add(fabric, path->egress[i],
-			    path->multicast ? COUNTER_MULTICAST_XMIT_PACKETS :
-					      COUNTER_UNICAST_XMIT_PACKETS,
+			    path->multicast ? COUNTER_MULTICAST_XMIT_PACKETS
+					    : COUNTER_UNICAST_XMIT_PACKETS,
 			    path->packets);
 	}
 	counter_add(fabric, path->source, COUNTER_RX_WRITE_REQUESTS,
@@ -32,7 +32,7 @@ static void publish(struct path *path)
 
 void path_publish_counters(void)
 {
-	list_for_each (struct path, path, &endpoint.uncounted, uncounted_node)
+	list_for_each(struct path, path, &endpoint.uncounted, uncounted_node)
 		publish(path);
 }
 

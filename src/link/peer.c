@@ -174,7 +174,7 @@ void peer_notice_arrivals(void)
  */
 void peer_unwatch_idle(void)
 {
-	list_for_each (struct peer, peer, &endpoint.watched, watched_node) {
+	list_for_each(struct peer, peer, &endpoint.watched, watched_node) {
 		struct inbound *in = &peer->in;
 		const struct record *next = ring_record(in->ring, in->tail);
 		bool idle = in->idle_at == in->tail &&

@@ -1,6 +1,7 @@
 /* Another process, or this one again, and the two rings between us. */
 #pragma once
 
+#include "link/bulk.h"
 #include "link/endpoint.h"
 #include "link/ring.h"
 
@@ -23,6 +24,9 @@ struct outbound {
 	uint64_t stalled_since;
 	/* Senders that found no room. The adapter fills and empties it. */
 	struct list waiters;
+	struct bulk_choice bulk;
+	/* When the batch being reaped was found, or 0 if nobody has asked. */
+	uint64_t reaped_at;
 };
 
 /* The ring from a peer. */

@@ -25,6 +25,8 @@ enum record_kind {
 	RECORD_URGENT = 1 << 2,
 	/* Set later: the producer wants no receipt, and a loan is void. */
 	RECORD_WITHDRAWN = 1 << 3,
+	/* It could have gone either way: see link/bulk.h. */
+	RECORD_BULK = 1 << 4,
 };
 
 /* A payload that stays in the producer's memory until it is consumed. */

@@ -35,8 +35,8 @@ bool gid_is_ipv4(const struct gid *gid)
 
 bool gid_is_multicast(const struct gid *gid)
 {
-	return gid_is_ipv4(gid) ? gid->raw[12] >> 4 == 0xe :
-				  gid->raw[0] == 0xff;
+	return gid_is_ipv4(gid) ? gid->raw[12] >> 4 == 0xe
+				: gid->raw[0] == 0xff;
 }
 
 void gid_to_mac(const struct gid *gid, uint8_t mac[MAC_SIZE])

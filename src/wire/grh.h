@@ -21,6 +21,7 @@ struct gid grh_dest(const uint8_t header[GRH_SIZE]);
 
 /*
  * What each packet carries besides segment_wire_bytes(), from the link header
- * through the ICRC, or Ethernet's FCS. `source` is NULL for InfiniBand without a GRH.
+ * through the ICRC, or Ethernet's FCS. `source` is NULL for InfiniBand without
+ * a GRH.
  */
 uint32_t packet_overhead(enum gid_type type, const struct gid *source);

@@ -122,9 +122,9 @@ static inline uint32_t packet_count(uint32_t length, unsigned int mtu_shift)
 
 static inline uint32_t segment_packets(const struct segment *segment)
 {
-	return segment->service == SERVICE_UD ?
-		       1 :
-		       packet_count(segment->length, segment->mtu_shift);
+	return segment->service == SERVICE_UD
+		       ? 1
+		       : packet_count(segment->length, segment->mtu_shift);
 }
 
 /* The bytes of its packets between the BTH and the ICRC, padding included. */

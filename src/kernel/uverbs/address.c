@@ -15,22 +15,24 @@ int address_check(const struct context *context,
 			      dest->port_num);
 	if (!dest->is_global && context->hca.ethernet)
 		return refuse(-EINVAL,
-			      "%s is a RoCE port: an address needs is_global = 1 and a GID",
+			      "%s is a RoCE port: an address needs is_global = "
+			      "1 and a GID",
 			      device);
 	if (!dest->is_global)
 		return 0;
-	if (!port_gid(endpoint.fabric, context->port, dest->sgid_index, &source))
-		return refuse(dest->sgid_index <
-					      port_gid_table_size(endpoint.fabric,
-								  context->port) ?
-				      -ENODATA :
-				      -EINVAL,
-			      "%s has no GID at index %u", device,
-			      dest->sgid_index);
+	if (!port_gid(endpoint.fabric, context->port, dest->sgid_index,
+		      &source))
+		return refuse(
+			dest->sgid_index < port_gid_table_size(endpoint.fabric,
+							       context->port)
+				? -ENODATA
+				: -EINVAL,
+			"%s has no GID at index %u", device, dest->sgid_index);
 	if (context->hca.ethernet && !gid_is_multicast(gid) &&
 	    gid_is_ipv4(gid) != gid_is_ipv4(&source.gid))
 		return refuse(-EINVAL,
-			      "GID %u of %s and the destination are not both IPv4 or both IPv6",
+			      "GID %u of %s and the destination are not both "
+			      "IPv4 or both IPv6",
 			      dest->sgid_index, device);
 	return 0;
 }
@@ -38,8 +40,8 @@ int address_check(const struct context *context,
 struct address address_from_dest(const struct context *context,
 				 const struct ib_uverbs_qp_dest *dest)
 {
-	struct address address = { .lid = context->hca.ethernet ? 0 :
-								  dest->dlid };
+	struct address address = { .lid = context->hca.ethernet ? 0
+								: dest->dlid };
 
 	if (dest->is_global) {
 		address.global = true;
@@ -75,9 +77,9 @@ int command_create_ah(struct call *call)
 	if (!ah)
 		return -ENOMEM;
 	object_use(ah, 0, pd);
-	neighbour = fabric_port(endpoint.fabric,
-				route_find_neighbour(endpoint.fabric,
-						     context->hca.port, gid));
+	neighbour = fabric_port(
+		endpoint.fabric,
+		route_find_neighbour(endpoint.fabric, context->hca.port, gid));
 	if (neighbour)
 		memcpy(driver->dmac, neighbour->mac, MAC_SIZE);
 	else
@@ -110,13 +112,14 @@ static int change_group(struct call *call,
 	if (!user)
 		return -EINVAL;
 	if (user->qp.service != SERVICE_UD)
-		return refuse(-EINVAL,
-			      "QP %#x cannot be in a multicast group: it is not UD",
-			      user->qp.number);
+		return refuse(
+			-EINVAL,
+			"QP %#x cannot be in a multicast group: it is not UD",
+			user->qp.number);
 	if (!gid_is_multicast(gid) ||
 	    (!ethernet && !address_is_multicast(&group)))
-		return refuse(-EINVAL,
-			      "a group needs a multicast GID and, on InfiniBand, a LID in 0xc000..0xfffe");
+		return refuse(-EINVAL, "a group needs a multicast GID and, on "
+				       "InfiniBand, a LID in 0xc000..0xfffe");
 	return change(&user->qp, gid, group.lid);
 }
 

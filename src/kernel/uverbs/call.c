@@ -66,8 +66,8 @@ int call_read_number(const struct call *call, uint16_t id, uint64_t *value)
 	/* A handle has no length. */
 	if (!attribute || attribute->len % 4 || attribute->len > 8)
 		return -EINVAL;
-	*value = attribute->len == 4 ? *(const uint32_t *)&attribute->data :
-				       attribute->data;
+	*value = attribute->len == 4 ? *(const uint32_t *)&attribute->data
+				     : attribute->data;
 	return 0;
 }
 
@@ -79,9 +79,9 @@ int call_read(const struct call *call, uint16_t id, struct call_buffer *buffer)
 	*buffer = (struct call_buffer){ 0 };
 	if (!attribute)
 		return 0;
-	data = attribute->len <= sizeof(attribute->data) ?
-		       (const void *)&attribute->data :
-		       to_pointer(attribute->data);
+	data = attribute->len <= sizeof(attribute->data)
+		       ? (const void *)&attribute->data
+		       : to_pointer(attribute->data);
 	if (!data)
 		return -EFAULT;
 	buffer->size = attribute->len;
@@ -118,7 +118,8 @@ static bool takes(const struct method *method, uint16_t id)
 static int run(struct call *call, const struct method *method)
 {
 	for (unsigned int i = 0; i < call->header->num_attrs; i++) {
-		const struct ib_uverbs_attr *attribute = &call->header->attrs[i];
+		const struct ib_uverbs_attr *attribute =
+			&call->header->attrs[i];
 
 		if (call_attribute(call, attribute->attr_id) != attribute)
 			return -EINVAL;
@@ -138,8 +139,8 @@ int call_method(struct call *call)
 	const struct ib_uverbs_ioctl_hdr *header = call->header;
 
 	if (header->length > HEADER_MAX ||
-	    header->length != sizeof(*header) +
-				      header->num_attrs * sizeof(*header->attrs))
+	    header->length != sizeof(*header) + header->num_attrs *
+							sizeof(*header->attrs))
 		return -EINVAL;
 	if (header->reserved1 || header->reserved2)
 		return -EPROTONOSUPPORT;

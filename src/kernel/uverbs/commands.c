@@ -61,15 +61,18 @@ static const struct command commands[] = {
 static const struct command extended_commands[] = {
 	[IB_USER_VERBS_EX_CMD_QUERY_DEVICE] = { command_query_device,
 						SIZE(ex_query_device),
-						SIZE(query_device_resp) + 8, 0 },
-	[IB_USER_VERBS_EX_CMD_CREATE_CQ] = {
-		command_create_cq,
-		offsetof(struct ib_uverbs_ex_create_cq, flags),
-		SIZE(ex_create_cq_resp), 0 },
-	[IB_USER_VERBS_EX_CMD_CREATE_QP] = {
-		command_create_qp,
-		offsetof(struct ib_uverbs_ex_create_qp, create_flags),
-		SIZE(ex_create_qp_resp), 0 },
+						SIZE(query_device_resp) + 8,
+						0 },
+	[IB_USER_VERBS_EX_CMD_CREATE_CQ] = { command_create_cq,
+					     offsetof(struct
+						      ib_uverbs_ex_create_cq,
+						      flags),
+					     SIZE(ex_create_cq_resp), 0 },
+	[IB_USER_VERBS_EX_CMD_CREATE_QP] = { command_create_qp,
+					     offsetof(struct
+						      ib_uverbs_ex_create_qp,
+						      create_flags),
+					     SIZE(ex_create_qp_resp), 0 },
 	[IB_USER_VERBS_EX_CMD_MODIFY_QP] = PLAIN(modify_qp, 0),
 };
 
@@ -77,8 +80,8 @@ static const struct command *find(uint64_t number)
 {
 	bool extended = number & IB_USER_VERBS_CMD_FLAG_EXTENDED;
 	const struct command *table = extended ? extended_commands : commands;
-	size_t count = extended ? ARRAY_SIZE(extended_commands) :
-				  ARRAY_SIZE(commands);
+	size_t count =
+		extended ? ARRAY_SIZE(extended_commands) : ARRAY_SIZE(commands);
 
 	number &= ~(uint64_t)IB_USER_VERBS_CMD_FLAG_EXTENDED;
 	return number < count && table[number].handle ? &table[number] : NULL;

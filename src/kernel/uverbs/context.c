@@ -86,7 +86,7 @@ int object_destroy_handle(struct context *context, enum object_type type,
 void context_destroy_objects(struct context *context)
 {
 	for (unsigned int type = 0; type < OBJECT_TYPE_COUNT; type++)
-		list_for_each (struct object, object, &context->objects[type],
-			       node)
+		list_for_each(struct object, object, &context->objects[type],
+			      node)
 			object_destroy(object, NULL);
 }

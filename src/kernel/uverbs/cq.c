@@ -127,8 +127,8 @@ static int create_cq(struct call *call, const struct cq_ring *ring,
 		.ring = *ring,
 		.doorbell = to_pointer(driver->db_addr),
 		.timestamps = true,
-		.ignores_overrun = request->flags &
-				   IB_UVERBS_CQ_FLAGS_IGNORE_OVERRUN,
+		.ignores_overrun =
+			request->flags & IB_UVERBS_CQ_FLAGS_IGNORE_OVERRUN,
 		.completion_events = { channel ? &channel->queue : NULL,
 				       request->user_handle },
 		.async_events = { &call->context->async_events,

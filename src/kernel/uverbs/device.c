@@ -119,10 +119,9 @@ int command_query_device(struct call *call)
 		.hw_ver = IDENTITY_HARDWARE_REVISION,
 		.max_qp = MAX_QPS,
 		.max_qp_wr = MAX_QUEUE_ENTRIES,
-		.device_cap_flags = IBV_DEVICE_BAD_PKEY_CNTR |
-				    IBV_DEVICE_BAD_QKEY_CNTR |
-				    IBV_DEVICE_SYS_IMAGE_GUID |
-				    IBV_DEVICE_RC_RNR_NAK_GEN,
+		.device_cap_flags =
+			IBV_DEVICE_BAD_PKEY_CNTR | IBV_DEVICE_BAD_QKEY_CNTR |
+			IBV_DEVICE_SYS_IMAGE_GUID | IBV_DEVICE_RC_RNR_NAK_GEN,
 		.max_sge = MAX_SGES,
 		.max_sge_rd = MAX_SGES,
 		.max_cq = MAX_CQS,
@@ -154,7 +153,8 @@ int command_query_device(struct call *call)
 	return 0;
 }
 
-/* Doorbell records say everything, so all UARs are one page that nobody reads. */
+/* Doorbell records say everything, so all UARs are one page that nobody reads.
+ */
 int method_alloc_uar(struct call *call)
 {
 	struct ib_uverbs_attr *handle =
@@ -182,7 +182,8 @@ int method_destroy_uar(struct call *call)
 {
 	uint64_t handle;
 
-	if (call_read_number(call, MLX5_IB_ATTR_UAR_OBJ_DESTROY_HANDLE, &handle))
+	if (call_read_number(call, MLX5_IB_ATTR_UAR_OBJ_DESTROY_HANDLE,
+			     &handle))
 		return -EINVAL;
 	return object_destroy_handle(call->context, OBJECT_UAR, handle, NULL);
 }

@@ -110,10 +110,10 @@ int uverbs_open(unsigned int index, int flags, const struct file_table *table)
 	if (result) {
 		free(context);
 	} else {
-		context->file = (struct file){
-			&context_ops, 1,
-			makedev(UVERBS_MAJOR, UVERBS_FIRST_MINOR + index)
-		};
+		context->file =
+			(struct file){ &context_ops, 1,
+				       makedev(UVERBS_MAJOR,
+					       UVERBS_FIRST_MINOR + index) };
 		context->fork_count = engine_fork_count;
 		result = open_descriptor(context, flags, table);
 		file_put(&context->file);

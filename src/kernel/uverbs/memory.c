@@ -19,7 +19,8 @@ int command_alloc_pd(struct call *call)
 {
 	struct ib_uverbs_alloc_pd_resp *response = call->response;
 	struct mlx5_ib_alloc_pd_resp *driver = call->driver_response;
-	struct object *pd = object_create(call->context, OBJECT_PD, sizeof(*pd));
+	struct object *pd =
+		object_create(call->context, OBJECT_PD, sizeof(*pd));
 
 	if (!pd)
 		return -ENOMEM;
@@ -42,15 +43,15 @@ static int check_region(const struct memory_key *region)
 	int err;
 
 	if ((region->address ^ region->iova) % getpagesize())
-		return refuse(-EINVAL,
-			      "a region's address and iova must have the same offset in a page");
+		return refuse(-EINVAL, "a region's address and iova must have "
+				       "the same offset in a page");
 	if (region->access & ~ACCESS_KNOWN)
 		return refuse(-EINVAL, "access flags %#x are unknown",
 			      region->access & ~ACCESS_KNOWN);
 	if ((region->access & ACCESS_NEEDS_LOCAL_WRITE) &&
 	    !(region->access & IBV_ACCESS_LOCAL_WRITE))
-		return refuse(-EINVAL,
-			      "remote write and atomic access need IBV_ACCESS_LOCAL_WRITE too");
+		return refuse(-EINVAL, "remote write and atomic access need "
+				       "IBV_ACCESS_LOCAL_WRITE too");
 	/* Programs probe for on-demand paging, so this one is silent. */
 	if (region->access & IBV_ACCESS_ON_DEMAND)
 		return -EINVAL;

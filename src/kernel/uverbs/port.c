@@ -25,10 +25,10 @@ int command_query_port(struct call *call)
 	*response = (struct ib_uverbs_query_port_resp){
 		.port_cap_flags = port->capability_mask,
 		.max_msg_sz = MAX_MESSAGE_SIZE,
-		.bad_pkey_cntr =
-			counter_read(fabric, hca->port, COUNTER_PKEY_VIOLATIONS),
-		.qkey_viol_cntr =
-			counter_read(fabric, hca->port, COUNTER_QKEY_VIOLATIONS),
+		.bad_pkey_cntr = counter_read(fabric, hca->port,
+					      COUNTER_PKEY_VIOLATIONS),
+		.qkey_viol_cntr = counter_read(fabric, hca->port,
+					       COUNTER_QKEY_VIOLATIONS),
 		.gid_tbl_len = port_gid_table_size(fabric, port),
 		.pkey_tbl_len = hca->ethernet ? 1 : PORT_PKEYS,
 		.lid = port->lid,

@@ -45,14 +45,14 @@ static int find_parts(const struct call *call, struct qp_parts *parts)
 		object_find(context, OBJECT_PD, request->pd_handle),
 		object_find(context, OBJECT_CQ, request->send_cq_handle),
 		object_find(context, OBJECT_CQ, request->recv_cq_handle),
-		request->is_srq ?
-			object_find(context, OBJECT_SRQ, request->srq_handle) :
-			NULL,
+		request->is_srq
+			? object_find(context, OBJECT_SRQ, request->srq_handle)
+			: NULL,
 	};
 	return parts->pd && parts->send_cq && parts->receive_cq &&
-			       (parts->srq || !request->is_srq) ?
-		       0 :
-		       -EINVAL;
+			       (parts->srq || !request->is_srq)
+		       ? 0
+		       : -EINVAL;
 }
 
 static bool is_queue_size(uint32_t count)
@@ -62,9 +62,9 @@ static bool is_queue_size(uint32_t count)
 
 static size_t receive_ring_size(const struct mlx5_ib_create_qp *driver)
 {
-	return driver->rq_wqe_count ?
-		       (size_t)driver->rq_wqe_count << driver->rq_wqe_shift :
-		       0;
+	return driver->rq_wqe_count
+		       ? (size_t)driver->rq_wqe_count << driver->rq_wqe_shift
+		       : 0;
 }
 
 static int check_rings(const struct mlx5_ib_create_qp *driver)

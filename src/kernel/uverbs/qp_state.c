@@ -19,7 +19,7 @@ struct attribute {
 #define ATTRIBUTE(mask, field)                                                 \
 	{                                                                      \
 		mask, #mask, offsetof(struct ib_uverbs_modify_qp, field),      \
-			sizeof(((struct ib_uverbs_modify_qp *)0)->field)      \
+			sizeof(((struct ib_uverbs_modify_qp *)0)->field)       \
 	}
 
 static const struct attribute attributes[] = {
@@ -142,7 +142,8 @@ static int check_transition(const struct qp *qp, unsigned int to, uint32_t mask)
 			      qp->number, from, state_names[to],
 			      first_name(mask & ~allowed));
 	if (qp->draining && (to == IBV_QPS_SQD || to == IBV_QPS_RTS))
-		return refuse(-EINVAL, "QP %#x has not drained yet", qp->number);
+		return refuse(-EINVAL, "QP %#x has not drained yet",
+			      qp->number);
 	return 0;
 }
 
@@ -179,9 +180,9 @@ static int check_values(const struct user_qp *user,
 		return refuse(-EOPNOTSUPP,
 			      "QP %#x: path migration is not supported",
 			      qp->number);
-	return mask & IBV_QP_AV ?
-		       address_check(user->object.context, &request->dest) :
-		       0;
+	return mask & IBV_QP_AV
+		       ? address_check(user->object.context, &request->dest)
+		       : 0;
 }
 
 /* Like the driver, this cuts each value to the width of the chip's field. */
@@ -198,8 +199,8 @@ static struct qp_attributes for_adapter(const struct user_qp *user)
 		.send_psn = set->sq_psn & PSN_MASK,
 		.receive_psn = set->rq_psn & PSN_MASK,
 		.access = set->qp_access_flags &
-			  (set->max_dest_rd_atomic ? QP_ACCESS :
-						     IBV_ACCESS_REMOTE_WRITE),
+			  (set->max_dest_rd_atomic ? QP_ACCESS
+						   : IBV_ACCESS_REMOTE_WRITE),
 		.pkey_index = set->pkey_index,
 		.mtu_shift = 7 + mtu,
 		.service_level = set->dest.sl & 0xf,
@@ -270,9 +271,9 @@ int command_query_qp(struct call *call)
 		.pkey_index = qp->attributes.pkey_index,
 		.qp_state = qp->state,
 		.cur_qp_state = qp->state,
-		.path_mtu = qp->service == SERVICE_UD ?
-				    call->context->port->mtu :
-				    user->attributes.path_mtu,
+		.path_mtu = qp->service == SERVICE_UD
+				    ? call->context->port->mtu
+				    : user->attributes.path_mtu,
 		.sq_draining = qp->draining,
 		.max_rd_atomic = qp->attributes.send_fetches,
 		.max_dest_rd_atomic = qp->attributes.served_fetches,

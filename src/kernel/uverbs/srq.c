@@ -23,9 +23,10 @@ static int create(struct call *call, const struct ib_uverbs_create_srq *request)
 
 	if (request->max_wr >= MAX_QUEUE_ENTRIES ||
 	    request->max_sge > MAX_SRQ_SGES)
-		return refuse(-EINVAL,
-			      "an SRQ holds %u requests of %u entries at the most",
-			      MAX_QUEUE_ENTRIES - 1, MAX_SRQ_SGES);
+		return refuse(
+			-EINVAL,
+			"an SRQ holds %u requests of %u entries at the most",
+			MAX_QUEUE_ENTRIES - 1, MAX_SRQ_SGES);
 	if (!pd || !is_power_of_two(count))
 		return -EINVAL;
 	while (1U << shift <

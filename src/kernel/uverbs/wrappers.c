@@ -14,9 +14,9 @@ static struct user_qp *find_qp(const struct ibv_qp *qp)
 	struct user_qp *user = slots_get(&object_handles, qp->handle);
 
 	return user && user->object.type == OBJECT_QP &&
-			       user->qp.events.cookie == (uintptr_t)qp ?
-		       user :
-		       NULL;
+			       user->qp.events.cookie == (uintptr_t)qp
+		       ? user
+		       : NULL;
 }
 
 static struct user_cq *find_cq(const struct ibv_cq *cq)
@@ -24,16 +24,17 @@ static struct user_cq *find_cq(const struct ibv_cq *cq)
 	struct user_cq *user = slots_get(&object_handles, cq->handle);
 
 	return user && user->object.type == OBJECT_CQ &&
-			       user->cq.async_events.cookie == (uintptr_t)cq ?
-		       user :
-		       NULL;
+			       user->cq.async_events.cookie == (uintptr_t)cq
+		       ? user
+		       : NULL;
 }
 
 /* `object` is the first member, so this takes NULL too. */
 static bool is_live(const void *object)
 {
-	return likely(object && !context_is_inherited(
-					((const struct object *)object)->context));
+	return likely(object &&
+		      !context_is_inherited(
+			      ((const struct object *)object)->context));
 }
 
 static int post_send(struct ibv_qp *qp, struct ibv_send_wr *request,
@@ -115,7 +116,8 @@ static int req_notify_cq(struct ibv_cq *cq, int solicited_only)
 }
 
 /* The clock's register is only as fresh as the thread's last tick. */
-static int query_clock(struct ibv_context *context, struct ibv_values_ex *values)
+static int query_clock(struct ibv_context *context,
+		       struct ibv_values_ex *values)
 {
 	int err = provider_query_clock(context, values);
 
@@ -165,8 +167,8 @@ void wrap_cq(struct user_cq *user)
 	    !wrap_context(user->object.context, cq->context))
 		return;
 	/* The command does not say whether anyone will read a timestamp. */
-	user->cq.timestamps = cq->read_completion_ts ||
-			      cq->read_completion_wallclock_ns;
+	user->cq.timestamps =
+		cq->read_completion_ts || cq->read_completion_wallclock_ns;
 	user->start_poll = cq->start_poll;
 	if (cq->start_poll)
 		cq->start_poll = start_poll;
