@@ -1,0 +1,15 @@
+unit_tests = {
+  'bulk': files('../../src/link/bulk.c'),
+  'containers': [],
+  'route': [files('../../src/daemon/build.c',
+                  '../../src/daemon/default_fabric.c'), mgmt_sources],
+  'wire': [],
+}
+
+foreach name, sources : unit_tests
+  executable('test_' + name, 'test_' + name + '.c', sources,
+    include_directories: src_include,
+    dependencies: [cmocka, verbs_headers],
+    link_with: common,
+  )
+endforeach
