@@ -8,7 +8,7 @@
 connection() {
 	local daemon
 
-	daemon=$("$softhca" status --json | jq -e .pid)
+	daemon=$("$softhca" status --json | jq -e .daemon_pid)
 	findings=$(on_softhca "$build/bench/connection" -D "$daemon" "$@") || true
 }
 
