@@ -1,1 +1,10 @@
-daemon_sources = files()
+daemon_sources = files(
+  'build.c',
+  'daemon.c',
+  'default_fabric.c',
+  'directory.c',
+  'groups.c',
+  'members.c',
+  'requests.c',
+  'server.c',
+)

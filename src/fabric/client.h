@@ -1,6 +1,9 @@
 /* Talking to a fabric's daemon. Errors are -errno. */
 #pragma once
 
+#include <sys/types.h>
+#include <sys/un.h>
+
 #include "base/message.h"
 #include "fabric/protocol.h"
 
@@ -14,12 +17,38 @@
 
 bool environment_flag(const char *name);
 
+/* Letters, digits, '.', '_' and '-', not starting with '.' or '-'. */
+bool name_is_valid(const char *name);
+/* What name_is_valid() wants, for messages. */
+#define NAME_RULE                                                              \
+	"use 1 to 63 letters, digits, '.', '_' and '-', and do not start "     \
+	"with '.' or '-'"
+
+/*
+ * Replace each "%r" in `pattern` by this process's MPI or Slurm rank. NULL and
+ * "" give "". Returns 0, or -EINVAL after a line that says why.
+ */
+int host_name_expand(const char *pattern, char name[HOST_NAME_SIZE]);
+
+/*
+ * Open, with O_PATH or O_RDONLY, a directory that must be this user's, with
+ * mode 0700, and not a link. Errors other than -ENOENT print why.
+ */
+int private_directory_open(const char *path, int flags);
+
+/* The address of the socket in `directory`. Keep `fd` open while it is used. */
+void daemon_address(const char *directory, int fd, struct sockaddr_un *address);
+/* Who is at the other end of `socket`. -EACCES when it is another user. */
+int socket_peer(int socket, pid_t *pid);
+
 /*
  * Connect to the fabric in `directory`, which must be this user's, with mode
  * 0700. Returns a blocking, close-on-exec socket. -ENOENT and -ECONNREFUSED
  * mean that no fabric runs there, and print nothing; others print why.
  */
 int daemon_connect(const char *directory);
+/* The same, but this and each later call give -ETIMEDOUT after `seconds`. */
+int daemon_connect_within(const char *directory, int seconds);
 
 /*
  * Send `request`, filling in its layout, and wait for the reply. Returns
@@ -29,6 +58,13 @@ int daemon_connect(const char *directory);
 int daemon_call(int socket, struct request *request,
 		const struct message_fds *give, struct reply *reply,
 		struct message_fds *take);
+
+/*
+ * Map the model for good, and find or plug in `host`, as REQUEST_ATTACH does.
+ * `fabric` may be NULL. Errors other than -EPIPE print why.
+ */
+int daemon_attach(int socket, const char *host, struct fabric **fabric,
+		  uint32_t *host_index);
 
 /* This process's view of its fabric. */
 struct attachment {

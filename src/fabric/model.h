@@ -84,6 +84,8 @@ struct node {
 	/* An InfiniBand switch's linear table: where it starts, and its top. */
 	uint32_t forwarding_start;
 	uint16_t forwarding_top;
+	/* How many entries are set aside for that table. */
+	uint16_t forwarding_size;
 	/* Not counting a switch's port 0. */
 	uint8_t port_count;
 	uint8_t type;
@@ -149,6 +151,8 @@ union qpn_block {
 	uint64_t word;
 };
 
+#define DROP_CERTAIN (1ULL << 32)
+
 /* Packets lost on purpose, anywhere in the fabric. */
 struct drop_fault {
 	/* Out of 2^32; 0 means that there is no fault. */
@@ -179,6 +183,8 @@ struct fabric {
 	/* The bytes of all linear forwarding tables. */
 	struct fabric_table forwarding;
 	struct fabric_table groups;
+	/* No member has had a slot this high. */
+	uint32_t member_slots;
 
 	OWN_LINE struct drop_fault drop;
 	/* Where the search for a free block starts. Raised by members. */

@@ -12,6 +12,7 @@ enum request_type {
 	/*
 	 * Gives the model (descriptor 0) and the index of the host called
 	 * `host`, which is plugged in if new. "" is the default host.
+	 * -ENOSPC when the fabric is full.
 	 */
 	REQUEST_ATTACH,
 	/* Keep the fabric while a process lives. Descriptor 0 is its pidfd. */
@@ -41,7 +42,10 @@ enum request_type {
 	 * when there is none.
 	 */
 	REQUEST_ACCEPT,
-	/* Add or remove the asker's `group` entry. -ENOMEM, -ENOENT. */
+	/*
+	 * Add or remove the asker's `group` entry. Equal joins share one entry,
+	 * which goes with the last leave. -ENOMEM, -ENOENT.
+	 */
 	REQUEST_JOIN_GROUP,
 	REQUEST_LEAVE_GROUP,
 	REQUEST_TYPE_COUNT,

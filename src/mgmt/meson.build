@@ -1,1 +1,5 @@
-mgmt_sources = files()
+mgmt_sources = files(
+  'min_hop.c',
+  'subnet.c',
+  'subnet_manager.c',
+)

@@ -1,0 +1,37 @@
+/* A subcommand is one file, one of these, and one row in main.c. */
+#pragma once
+
+#include <stdlib.h>
+
+#include "cli/options.h"
+
+#define EXIT_USAGE 2
+
+enum operands {
+	OPERANDS_NONE,
+	/* Words, which options may follow. */
+	OPERANDS_WORDS,
+	/* A program and its own arguments. */
+	OPERANDS_PROGRAM,
+};
+
+struct command {
+	const char *name;
+	/* What follows the name in the usage line. */
+	const char *usage;
+	/* NULL keeps the command out of lists. */
+	const char *summary;
+	/* TAKES() bits. */
+	unsigned int options;
+	enum operands operands;
+	/* Returns the exit status. */
+	int (*run)(const struct arguments *arguments);
+};
+
+extern const struct command daemon_command;
+extern const struct command down_command;
+extern const struct command env_command;
+extern const struct command fault_command;
+extern const struct command run_command;
+extern const struct command status_command;
+extern const struct command up_command;

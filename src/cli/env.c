@@ -1,0 +1,40 @@
+#include <stdio.h>
+
+#include "cli/command.h"
+#include "cli/environment.h"
+
+static void print_export(const char *name, const char *value)
+{
+	printf("export %s='", name);
+	for (; *value; value++)
+		if (*value == '\'')
+			fputs("'\\''", stdout);
+		else
+			putchar(*value);
+	puts("'");
+}
+
+static int env(const struct arguments *arguments)
+{
+	struct target target;
+
+	if (target_connect(&target, arguments) ||
+	    environment_enter(&target, arguments))
+		return EXIT_FAILURE;
+	for (const char *const *name = environment_variables; *name; name++) {
+		const char *value = getenv(*name);
+
+		if (value)
+			print_export(*name, value);
+	}
+	return EXIT_SUCCESS;
+}
+
+const struct command env_command = {
+	.name = "env",
+	.usage = "[OPTION]...",
+	.summary = "Print the exports that put a shell on a running fabric",
+	.options = TAKES(FABRIC) | TAKES(HOST) | TAKES(NO_DIRECT) |
+		   TAKES(NO_INLINE),
+	.run = env,
+};

@@ -1,0 +1,87 @@
+#include "cli/environment.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "base/log.h"
+#include "cli/self.h"
+
+#define ENV_PRELOAD "LD_PRELOAD"
+/* The loader splits at these, and has no way to quote them. */
+#define PRELOAD_SEPARATORS ": "
+
+const char *const environment_variables[] = {
+	ENV_PRELOAD,   ENV_FABRIC_DIRECTORY, ENV_HOST,
+	ENV_NO_DIRECT, ENV_NO_INLINE,	     NULL,
+};
+
+/* These refuse to start unless they are loaded first. */
+static bool is_sanitizer(const char *path)
+{
+	static const char *const prefixes[] = {
+		"libasan.", "libhwasan.", "liblsan.",
+		"libtsan.", "libubsan.",  "libclang_rt.",
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(prefixes); i++)
+		if (!strncmp(basename(path), prefixes[i], strlen(prefixes[i])))
+			return true;
+	return false;
+}
+
+/* Write `old`, which is cut up, with `library` in place of any copy of it. */
+static void write_preload_list(FILE *list, char *old, const char *library)
+{
+	char *entry = strtok(old, PRELOAD_SEPARATORS);
+
+	for (; entry && is_sanitizer(entry);
+	     entry = strtok(NULL, PRELOAD_SEPARATORS))
+		fprintf(list, "%s:", entry);
+	fputs(library, list);
+	for (; entry; entry = strtok(NULL, PRELOAD_SEPARATORS))
+		if (strcmp(basename(entry), LIBRARY_NAME) != 0)
+			fprintf(list, ":%s", entry);
+}
+
+static int preload(const char *library)
+{
+	const char *inherited = getenv(ENV_PRELOAD);
+	char *old = strdup(inherited ? inherited : "");
+	char *new = NULL;
+	size_t size;
+	FILE *list = old ? open_memstream(&new, &size) : NULL;
+	int err = -ENOMEM;
+
+	if (list) {
+		write_preload_list(list, old, library);
+		if (!fclose(list) && !setenv(ENV_PRELOAD, new, true))
+			err = 0;
+	}
+	free(old);
+	free(new);
+	return err;
+}
+
+int environment_enter(struct target *target, const struct arguments *arguments)
+{
+	const char *const *option = arguments->option;
+	char library[PATH_MAX];
+	int err = self_library_path(library);
+
+	if (err)
+		return err;
+	if (strpbrk(library, PRELOAD_SEPARATORS))
+		return refuse(-EINVAL,
+			      ENV_PRELOAD " cannot name '%s': move softhca to "
+					  "a path with no space or colon",
+			      library);
+	if (preload(library) ||
+	    setenv(ENV_FABRIC_DIRECTORY, target->directory, true) ||
+	    (option[OPTION_HOST] &&
+	     setenv(ENV_HOST, option[OPTION_HOST], true)) ||
+	    (option[OPTION_NO_DIRECT] && setenv(ENV_NO_DIRECT, "1", true)) ||
+	    (option[OPTION_NO_INLINE] && setenv(ENV_NO_INLINE, "1", true)))
+		return refuse(-ENOMEM, "cannot set the environment: %m");
+	return target_attach(target, getenv(ENV_HOST), NULL);
+}

@@ -1,0 +1,125 @@
+#include "cli/options.h"
+
+#include <getopt.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "base/log.h"
+#include "fabric/client.h"
+
+/* getopt_long() gives this plus the option's id, clear of any character. */
+#define FIRST_CODE 256
+
+static bool check_fabric(const char *name)
+{
+	return name_is_valid(name) ||
+	       refuse(false, "'%s' is not a fabric name: " NAME_RULE, name);
+}
+
+static bool check_host(const char *pattern)
+{
+	char name[HOST_NAME_SIZE];
+
+	return !host_name_expand(pattern, name);
+}
+
+static const struct option_info {
+	const char *name;
+	/* What the help calls its value; NULL when it has none. */
+	const char *value;
+	const char *help;
+	bool (*check)(const char *value);
+} option_infos[OPTION_COUNT] = {
+	[OPTION_FABRIC] = { "fabric", "NAME",
+			    "the fabric (default: the current one, or "
+			    "'default')",
+			    check_fabric },
+	[OPTION_PRIVATE] = { "private", NULL,
+			     "use a new fabric that ends with the command" },
+	[OPTION_HOST] = { "host", "HOST",
+			  "the simulated host; %r is the MPI or Slurm rank",
+			  check_host },
+	[OPTION_NO_DIRECT] = { "no-direct", NULL,
+			       "give peers no direct access to memory" },
+	[OPTION_NO_INLINE] = { "no-inline", NULL,
+			       "drive the adapter from its own thread only" },
+	[OPTION_FOREGROUND] = { "foreground", NULL,
+				"serve the fabric in this process" },
+	[OPTION_JSON] = { "json", NULL, "print JSON" },
+	[OPTION_PROBABILITY] = { "probability", "P",
+				 "the share of packets hit: above 0, up to 1" },
+	[OPTION_SEED] = { "seed", "S",
+			  "the seed that chooses them (default: 1)" },
+	[OPTION_HELP] = { "help", NULL, "print this help" },
+	[OPTION_VERSION] = { "version", NULL, "print the version" },
+};
+
+void choices_add(char list[CHOICES_SIZE], const char *prefix, const char *word)
+{
+	size_t length = strlen(list);
+
+	snprintf(list + length, CHOICES_SIZE - length, "%s%s%s",
+		 length ? ", " : "", prefix, word);
+}
+
+static void report_bad_option(char **argv, const struct option *known)
+{
+	char choices[CHOICES_SIZE] = "";
+	char letter[] = { '-', (char)optopt, '\0' };
+
+	if (optopt >= FIRST_CODE) {
+		const struct option_info *info =
+			&option_infos[optopt - FIRST_CODE];
+
+		log_line("--%s %s", info->name,
+			 info->value ? "needs a value" : "takes no value");
+		return;
+	}
+	for (; known->name; known++)
+		choices_add(choices, "--", known->name);
+	log_line("`%s` has no option '%s': choose from %s", argv[0],
+		 optopt ? letter : argv[optind - 1], choices);
+}
+
+bool options_parse(int argc, char **argv, unsigned int taken,
+		   bool stop_at_operand, struct arguments *arguments)
+{
+	struct option known[OPTION_COUNT + 1] = { 0 };
+	int count = 0, code;
+
+	for (int id = 0; id < OPTION_COUNT; id++)
+		if (taken & 1U << id)
+			known[count++] = (struct option){
+				.name = option_infos[id].name,
+				.has_arg = option_infos[id].value != NULL,
+				.val = FIRST_CODE + id,
+			};
+	*arguments = (struct arguments){ 0 };
+	opterr = 0;
+	while ((code = getopt_long(argc, argv, stop_at_operand ? "+h" : "h",
+				   known, NULL)) != -1) {
+		int id = code == 'h' ? OPTION_HELP : code - FIRST_CODE;
+
+		if (id < 0) {
+			report_bad_option(argv, known);
+			return false;
+		}
+		if (option_infos[id].check && !option_infos[id].check(optarg))
+			return false;
+		arguments->option[id] = option_infos[id].value ? optarg : "";
+	}
+	arguments->operands = argv + optind;
+	return true;
+}
+
+void options_print_help(unsigned int taken)
+{
+	for (int id = 0; id < OPTION_COUNT; id++) {
+		const struct option_info *info = &option_infos[id];
+
+		if (taken & 1U << id)
+			printf("  --%s %-*s %s\n", info->name,
+			       15 - (int)strlen(info->name),
+			       info->value ? info->value : "", info->help);
+	}
+}

@@ -1,0 +1,56 @@
+#include <errno.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "base/log.h"
+#include "cli/command.h"
+#include "cli/environment.h"
+
+/* As in the shell. */
+#define EXIT_CANNOT_RUN 126
+#define EXIT_NOT_FOUND 127
+
+/* The hold outlasts exec, and costs the program no descriptor. */
+static int start_and_hold(struct target *target)
+{
+	struct message_fds give = MESSAGE_NO_FDS;
+	int err;
+
+	give.fd[0] = (int)syscall(SYS_pidfd_open, getpid(), 0);
+	if (give.fd[0] < 0)
+		return refuse(-errno, "pidfd_open, which needs Linux 5.3: %m");
+	err = target_start(target, REQUEST_HOLD, &give);
+	message_fds_close(&give);
+	return err;
+}
+
+static int run(const struct arguments *arguments)
+{
+	char **program = arguments->operands;
+	struct target target;
+
+	if (!program[0])
+		return refuse(EXIT_USAGE, "`run` needs a command, as in "
+					  "`softhca run -- ibv_devinfo`");
+	if (arguments->option[OPTION_FABRIC] &&
+	    arguments->option[OPTION_PRIVATE])
+		return refuse(EXIT_USAGE,
+			      "give --fabric or --private, but not both");
+	if (target_choose(&target, arguments) || start_and_hold(&target) ||
+	    environment_enter(&target, arguments))
+		return EXIT_FAILURE;
+	close(target.socket);
+	execvp(program[0], program);
+	return refuse(errno == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN,
+		      "cannot run '%s': %m", program[0]);
+}
+
+const struct command run_command = {
+	.name = "run",
+	.usage = "[OPTION]... [--] COMMAND [ARGUMENT]...",
+	.summary = "Run a program on a fabric, which starts if need be",
+	.options = TAKES(FABRIC) | TAKES(PRIVATE) | TAKES(HOST) |
+		   TAKES(NO_DIRECT) | TAKES(NO_INLINE),
+	.operands = OPERANDS_PROGRAM,
+	.run = run,
+};

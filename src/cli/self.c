@@ -1,0 +1,102 @@
+#include "cli/self.h"
+
+#include <errno.h>
+#include <libgen.h>
+#include <signal.h>
+#include <spawn.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/auxv.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/log.h"
+#include "base/util.h"
+#include "cli/paths.h"
+
+static int executable_path(char path[PATH_MAX])
+{
+	if (realpath("/proc/self/exe", path) ||
+	    realpath(to_pointer(getauxval(AT_EXECFN)), path))
+		return 0;
+	return refuse(-errno, "cannot find the softhca command's file: %m");
+}
+
+int self_library_path(char path[PATH_MAX])
+{
+	static const char *const places[] = { ".", LIBRARY_FROM_COMMAND };
+	char executable[PATH_MAX], candidate[2 * PATH_MAX];
+	int err = executable_path(executable);
+	const char *directory;
+
+	if (err)
+		return err;
+	directory = dirname(executable);
+	for (size_t i = 0; i < ARRAY_SIZE(places); i++) {
+		snprintf(candidate, sizeof(candidate), "%s/%s/" LIBRARY_NAME,
+			 places[i][0] == '/' ? "" : directory, places[i]);
+		if (realpath(candidate, path))
+			return 0;
+	}
+	return refuse(-ENOENT, LIBRARY_NAME " is neither in %s nor at %s",
+		      directory, candidate);
+}
+
+/* What is preloaded into the user's programs is not meant for the daemon. */
+static char **environment_without_preload(void)
+{
+	size_t count = 0;
+	char **copy;
+
+	while (environ[count])
+		count++;
+	copy = calloc(count + 1, sizeof(*copy));
+	for (size_t from = 0, to = 0; copy && from < count; from++)
+		if (strncmp(environ[from],
+			    "LD_PRELOAD=", strlen("LD_PRELOAD=")) != 0)
+			copy[to++] = environ[from];
+	return copy;
+}
+
+/* A new image, so that `pkill -f PROGRAM` does not take the daemon too. */
+static int spawn_and_wait(const char *executable, const char *directory)
+{
+	char *argv[] = { "softhca", "daemon", (char *)directory, NULL };
+	char **environment = environment_without_preload();
+	int err = ENOMEM, status;
+	pid_t child;
+
+	if (environment)
+		err = posix_spawn(&child, executable, NULL, NULL, argv,
+				  environment);
+	free(environment);
+	if (err)
+		return refuse(-err, "cannot start the daemon: %s",
+			      strerror(err));
+	if (waitpid(child, &status, 0) < 0 || !WIFEXITED(status))
+		return refuse(-ECHILD, "the daemon was killed as it started");
+	return WEXITSTATUS(status) ? -ECHILD : 0;
+}
+
+int self_start_daemon(const char *directory)
+{
+	struct sigaction by_default = { .sa_handler = SIG_DFL }, callers;
+	char executable[PATH_MAX];
+	int err = executable_path(executable);
+	int subreaper = 0;
+
+	if (err)
+		return err;
+	/* A subreaper would adopt the daemon. */
+	prctl(PR_GET_CHILD_SUBREAPER, &subreaper);
+	prctl(PR_SET_CHILD_SUBREAPER, 0);
+	/* Ignoring SIGCHLD would lose the status. */
+	sigaction(SIGCHLD, &by_default, &callers);
+	err = spawn_and_wait(executable, directory);
+	/* This also discards the SIGCHLD, in case it is blocked. */
+	sigaction(SIGCHLD, &callers, NULL);
+	prctl(PR_SET_CHILD_SUBREAPER, subreaper);
+	return err;
+}

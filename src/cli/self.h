@@ -1,0 +1,15 @@
+/* softhca's own files, and starting its daemon. Errors print why. */
+#pragma once
+
+#include <limits.h>
+
+#define LIBRARY_NAME "libsofthca.so"
+
+/* The absolute path of the library that belongs to this command. */
+int self_library_path(char path[PATH_MAX]);
+
+/*
+ * Return once a daemon listens in `directory`, or has done so. The caller is
+ * left with no child, and with its signals and descriptors as they were.
+ */
+int self_start_daemon(const char *directory);

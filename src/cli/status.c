@@ -1,0 +1,228 @@
+/* The model is read once, into JSON, and the text is printed from that. */
+#include <arpa/inet.h>
+#include <inttypes.h>
+#include <jansson.h>
+#include <stdio.h>
+
+#include "base/log.h"
+#include "cli/command.h"
+#include "cli/target.h"
+#include "fabric/counters.h"
+#include "fabric/port.h"
+
+#define DATA_WORD_SIZE 4
+
+static json_t *describe_traffic(const struct fabric *fabric, uint32_t port)
+{
+	static const struct {
+		const char *key;
+		enum counter counter;
+		unsigned int unit;
+	} rows[] = {
+		{ "sent_packets", COUNTER_XMIT_PACKETS, 1 },
+		{ "sent_bytes", COUNTER_XMIT_DATA, DATA_WORD_SIZE },
+		{ "received_packets", COUNTER_RCV_PACKETS, 1 },
+		{ "received_bytes", COUNTER_RCV_DATA, DATA_WORD_SIZE },
+	};
+	json_t *traffic = json_object();
+
+	for (size_t i = 0; i < ARRAY_SIZE(rows); i++) {
+		uint64_t value = counter_read(fabric, port, rows[i].counter);
+
+		value = MIN(value, (uint64_t)INT64_MAX / rows[i].unit);
+		json_object_set_new(
+			traffic, rows[i].key,
+			json_integer((json_int_t)value * rows[i].unit));
+	}
+	return traffic;
+}
+
+static json_t *describe_port(const struct fabric *fabric, uint32_t index)
+{
+	const struct port *port = fabric_port(fabric, index);
+
+	if (!port)
+		return NULL;
+	return json_pack("{si ss ss si so si ss sf so}", "port", port->number,
+			 "state", port_state_name(port), "physical_state",
+			 port_physical_state_name(port), "lid", port->lid,
+			 "guid", json_sprintf("0x%016" PRIx64, port->guid),
+			 "lanes", port->lanes, "speed", port_speed(port)->name,
+			 "rate_gbps",
+			 port->lanes * port_speed(port)->lane_rate / 10.0,
+			 "traffic", describe_traffic(fabric, index));
+}
+
+static json_t *describe_device(const struct fabric *fabric, uint32_t index)
+{
+	const struct node *node = fabric_node(fabric, index);
+	json_t *ports;
+
+	if (!node)
+		return NULL;
+	ports = json_array();
+	for (uint32_t n = 1; n <= node->port_count; n++)
+		json_array_append_new(
+			ports, describe_port(fabric, node_port(node, n)));
+	return json_pack(
+		"{ss% ss so}", "name", node->device,
+		strnlen(node->device, sizeof(node->device)), "link_layer",
+		node->link_layer == LINK_ETHERNET ? "Ethernet" : "InfiniBand",
+		"ports", ports);
+}
+
+static json_t *describe_host(const struct fabric *fabric,
+			     const struct host *host)
+{
+	uint32_t count = load_acquire(&host->adapter_count);
+	struct in_addr address = { htonl(host->ipv4) };
+	json_t *devices = json_array();
+
+	for (uint32_t i = 0; i < count && i < HOST_MAX_ADAPTERS; i++)
+		json_array_append_new(
+			devices, describe_device(fabric, host->adapters[i]));
+	return json_pack("{ss% ss so s[]}", "name", host->name,
+			 strnlen(host->name, sizeof(host->name)), "address",
+			 inet_ntoa(address), "devices", devices, "processes");
+}
+
+/* The program's name, made safe for a terminal; "" when it is out of sight. */
+static json_t *process_name(pid_t pid)
+{
+	char path[32], name[32] = "";
+	FILE *file;
+
+	snprintf(path, sizeof(path), "/proc/%d/comm", pid);
+	file = fopen(path, "re");
+	if (file) {
+		if (fscanf(file, "%31[ -~]", name) != 1)
+			name[0] = '\0';
+		fclose(file);
+	}
+	return json_string(name);
+}
+
+static void add_processes(const struct fabric *fabric, json_t *hosts)
+{
+	uint32_t slots = load_acquire(&fabric->member_slots);
+
+	for (uint32_t i = 0; i < slots && i < FABRIC_MAX_MEMBERS; i++) {
+		const struct member *member = &fabric->members[i];
+
+		if (load_acquire(&member->id) == MEMBER_NONE)
+			continue;
+		json_array_append_new(
+			json_object_get(json_array_get(hosts, member->host),
+					"processes"),
+			json_pack("{si so}", "pid", member->pid, "name",
+				  process_name(member->pid)));
+	}
+}
+
+static json_t *describe_fabric(const struct target *target,
+			       const struct fabric *fabric)
+{
+	json_t *hosts = json_array();
+	const struct host *host;
+	pid_t daemon_pid = 0;
+
+	for (uint32_t i = 0; (host = fabric_host(fabric, i)); i++)
+		json_array_append_new(hosts, describe_host(fabric, host));
+	add_processes(fabric, hosts);
+	socket_peer(target->socket, &daemon_pid);
+	return json_pack("{ss ss si so}", "fabric", target->name, "directory",
+			 target->directory, "daemon_pid", daemon_pid, "hosts",
+			 hosts);
+}
+
+static const char *text(const json_t *object, const char *key)
+{
+	return json_string_value(json_object_get(object, key));
+}
+
+static long long integer(const json_t *object, const char *key)
+{
+	return json_integer_value(json_object_get(object, key));
+}
+
+static void print_port(const json_t *device, const json_t *port)
+{
+	const json_t *traffic = json_object_get(port, "traffic");
+
+	printf("  %s/%lld  %-10s  %-6s  %g Gb/s (%lldX %s)  GUID %s",
+	       text(device, "name"), integer(port, "port"),
+	       text(device, "link_layer"), text(port, "state"),
+	       json_real_value(json_object_get(port, "rate_gbps")),
+	       integer(port, "lanes"), text(port, "speed"), text(port, "guid"));
+	if (integer(port, "lid"))
+		printf("  LID %lld", integer(port, "lid"));
+	printf("\n    sent %lld packets, %lld bytes; "
+	       "received %lld packets, %lld bytes\n",
+	       integer(traffic, "sent_packets"), integer(traffic, "sent_bytes"),
+	       integer(traffic, "received_packets"),
+	       integer(traffic, "received_bytes"));
+}
+
+static void print_host(const json_t *host)
+{
+	const json_t *devices = json_object_get(host, "devices");
+	const json_t *processes = json_object_get(host, "processes");
+
+	printf("\n%s  %s\n", text(host, "name"), text(host, "address"));
+	for (size_t i = 0; i < json_array_size(devices); i++) {
+		const json_t *device = json_array_get(devices, i);
+		const json_t *ports = json_object_get(device, "ports");
+
+		for (size_t n = 0; n < json_array_size(ports); n++)
+			print_port(device, json_array_get(ports, n));
+	}
+	for (size_t i = 0; i < json_array_size(processes); i++) {
+		const json_t *process = json_array_get(processes, i);
+
+		printf("  pid %lld  %s\n", integer(process, "pid"),
+		       text(process, "name"));
+	}
+}
+
+static void print_fabric(const json_t *fabric)
+{
+	const json_t *hosts = json_object_get(fabric, "hosts");
+
+	printf("fabric '%s' in %s, daemon pid %lld\n", text(fabric, "fabric"),
+	       text(fabric, "directory"), integer(fabric, "daemon_pid"));
+	for (size_t i = 0; i < json_array_size(hosts); i++)
+		print_host(json_array_get(hosts, i));
+}
+
+static int status(const struct arguments *arguments)
+{
+	struct fabric *fabric;
+	struct target target;
+	json_t *description;
+
+	if (target_connect(&target, arguments) ||
+	    target_attach(&target, NULL, &fabric))
+		return EXIT_FAILURE;
+	description = describe_fabric(&target, fabric);
+	if (!description)
+		return refuse(EXIT_FAILURE,
+			      "cannot describe %s: its path is not UTF-8, or "
+			      "memory has run out",
+			      target.directory);
+	if (arguments->option[OPTION_JSON]) {
+		json_dumpf(description, stdout, JSON_INDENT(2));
+		putchar('\n');
+	} else {
+		print_fabric(description);
+	}
+	json_decref(description);
+	return EXIT_SUCCESS;
+}
+
+const struct command status_command = {
+	.name = "status",
+	.usage = "[OPTION]...",
+	.summary = "Show a fabric's hosts, ports, traffic and processes",
+	.options = TAKES(FABRIC) | TAKES(JSON),
+	.run = status,
+};

@@ -1,0 +1,132 @@
+#include "cli/target.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "base/log.h"
+#include "cli/self.h"
+#include "daemon/directory.h"
+
+#define DEFAULT_FABRIC "default"
+#define TIMEOUT_SECONDS 5
+/* A fabric can end between being found and being held. */
+#define START_ATTEMPTS 8
+
+static int inherit_directory(struct target *target, const char *directory)
+{
+	size_t length = strlen(directory);
+
+	while (length > 1 && directory[length - 1] == '/')
+		length--;
+	if (directory[0] != '/' || length >= sizeof(target->directory))
+		return refuse(-EINVAL, "%s must be an absolute path, not '%s'",
+			      ENV_FABRIC_DIRECTORY, directory);
+	memcpy(target->directory, directory, length);
+	return 0;
+}
+
+int target_choose(struct target *target, const struct arguments *arguments)
+{
+	const char *name = arguments->option[OPTION_FABRIC];
+	const char *enclosing = getenv(ENV_FABRIC_DIRECTORY);
+	int err;
+
+	*target = (struct target){ .socket = -1 };
+	if (name || arguments->option[OPTION_PRIVATE])
+		err = directory_path(name, target->directory);
+	else if (enclosing && *enclosing)
+		err = inherit_directory(target, enclosing);
+	else
+		err = directory_path(DEFAULT_FABRIC, target->directory);
+	target->name = basename(target->directory);
+	return err;
+}
+
+int target_try_connect(struct target *target)
+{
+	int fd = daemon_connect_within(target->directory, TIMEOUT_SECONDS);
+
+	if (fd < 0)
+		return fd == -ENOENT || fd == -ECONNREFUSED ? -ESRCH : fd;
+	target->socket = fd;
+	return 0;
+}
+
+int target_connect(struct target *target, const struct arguments *arguments)
+{
+	int err = target_choose(target, arguments);
+	bool is_default;
+
+	if (!err)
+		err = target_try_connect(target);
+	if (err != -ESRCH)
+		return err;
+	is_default = !strcmp(target->name, DEFAULT_FABRIC);
+	return refuse(err,
+		      "fabric '%s' is not running: start it with "
+		      "`softhca up%s%s`",
+		      target->name, is_default ? "" : " --fabric ",
+		      is_default ? "" : target->name);
+}
+
+/* Explain what daemon_call() has not. */
+static int report(const struct target *target, int err)
+{
+	if (!err || err == -ETIMEDOUT || err == -EPROTO)
+		return err;
+	if (err == -EPIPE)
+		return refuse(err,
+			      "fabric '%s' hung up: it has ended, or its "
+			      "daemon is out of descriptors",
+			      target->name);
+	return refuse(err, "fabric '%s' refused: %s", target->name,
+		      strerror(-err));
+}
+
+int target_start(struct target *target, enum request_type keep,
+		 const struct message_fds *give)
+{
+	struct request request = { .type = keep };
+	struct reply reply;
+
+	for (int i = 0; i < START_ATTEMPTS; i++) {
+		int err = target_try_connect(target);
+
+		if (err == -ESRCH) {
+			err = self_start_daemon(target->directory);
+			if (!err)
+				err = target_try_connect(target);
+		}
+		if (err == -ESRCH)
+			continue;
+		if (err)
+			return err;
+		err = daemon_call(target->socket, &request, give, &reply, NULL);
+		if (err != -EPIPE)
+			return report(target, err);
+		close(target->socket);
+	}
+	return report(target, -EPIPE);
+}
+
+int target_call(struct target *target, struct request *request)
+{
+	struct reply reply;
+
+	return report(target,
+		      daemon_call(target->socket, request, NULL, &reply, NULL));
+}
+
+int target_attach(struct target *target, const char *pattern,
+		  struct fabric **fabric)
+{
+	char host[HOST_NAME_SIZE];
+	int err = host_name_expand(pattern, host);
+	uint32_t index;
+
+	if (!err)
+		err = daemon_attach(target->socket, host, fabric, &index);
+	return err == -EPIPE ? report(target, err) : err;
+}

@@ -1,0 +1,32 @@
+/* The fabric that a command addresses. Errors are -errno, and print why. */
+#pragma once
+
+#include <limits.h>
+
+#include "cli/options.h"
+#include "fabric/client.h"
+
+struct target {
+	char directory[PATH_MAX];
+	/* Points into `directory`. */
+	const char *name;
+	/* Once connected. It is close-on-exec, and calls on it time out. */
+	int socket;
+};
+
+/* From --fabric or --private; else the enclosing run's; else "default". */
+int target_choose(struct target *target, const struct arguments *arguments);
+
+/* Connect. Returns -ESRCH, printing nothing, when the fabric is not running. */
+int target_try_connect(struct target *target);
+/* Choose a fabric, which must be running, and connect. */
+int target_connect(struct target *target, const struct arguments *arguments);
+/* Connect, starting the fabric if need be, and ask for HOLD or PERSIST. */
+int target_start(struct target *target, enum request_type keep,
+		 const struct message_fds *give);
+
+/* Make a request whose reply is only a status. */
+int target_call(struct target *target, struct request *request);
+/* Find or plug in the host that `pattern` names. `fabric` may be NULL. */
+int target_attach(struct target *target, const char *pattern,
+		  struct fabric **fabric);

@@ -1,0 +1,118 @@
+#include "daemon/default_fabric.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "daemon/build.h"
+#include "fabric/identity.h"
+#include "mgmt/subnet_manager.h"
+
+#define DEFAULT_HOST "node0"
+#define SWITCH_PORTS 254
+#define ADAPTER_GUIDS ((uint64_t)IDENTITY_IEEE_VENDOR << 40 | 0x03ULL << 32)
+#define SWITCH_GUIDS (ADAPTER_GUIDS | 1 << 24)
+
+/* Network N has the switch with node index N, and each host's mlx5_N. */
+enum {
+	NETWORK_INFINIBAND,
+	NETWORK_ETHERNET,
+	NETWORK_COUNT
+};
+
+static const struct network {
+	const char *switch_description;
+	enum link_layer link_layer;
+	uint16_t forwarding_size;
+} networks[NETWORK_COUNT] = {
+	[NETWORK_INFINIBAND] = { "softhca InfiniBand switch", LINK_INFINIBAND,
+				 LID_FIRST_MULTICAST },
+	[NETWORK_ETHERNET] = { "softhca Ethernet switch", LINK_ETHERNET, 0 },
+};
+
+/* Room for all that the switches can take, so only adding a host can fail. */
+static const struct fabric_capacity capacity = {
+	.hosts = SWITCH_PORTS,
+	.nodes = NETWORK_COUNT * (1 + SWITCH_PORTS),
+	.ports = NETWORK_COUNT * (1 + 2 * SWITCH_PORTS),
+	.forwarding = LID_FIRST_MULTICAST,
+};
+
+static void add_switch(struct fabric *fabric, uint32_t network)
+{
+	struct node node = {
+		.guid = SWITCH_GUIDS + network,
+		.system_image_guid = SWITCH_GUIDS + network,
+		.host = FABRIC_NONE,
+		.forwarding_size = networks[network].forwarding_size,
+		.port_count = SWITCH_PORTS,
+		.type = NODE_SWITCH,
+		.link_layer = networks[network].link_layer,
+	};
+
+	snprintf(node.description, sizeof(node.description), "%s",
+		 networks[network].switch_description);
+	fabric_add_node(fabric, &node);
+}
+
+static void add_adapter(struct fabric *fabric, uint32_t host, uint8_t network)
+{
+	uint64_t guid =
+		ADAPTER_GUIDS + (host + 1ULL) * HOST_MAX_ADAPTERS + network;
+	struct node node = {
+		.guid = guid,
+		.system_image_guid = guid,
+		.host = host,
+		.port_count = 1,
+		.type = NODE_ADAPTER,
+		.link_layer = networks[network].link_layer,
+	};
+	uint32_t index;
+
+	snprintf(node.device, sizeof(node.device), "mlx5_%u", network);
+	/* A long host name is cut, so that the device's always fits. */
+	snprintf(node.description, sizeof(node.description), "%.54s %.8s",
+		 fabric_host(fabric, host)->name, node.device);
+	index = fabric_add_node(fabric, &node);
+	fabric_add_cable(fabric, node_port(fabric_node(fabric, index), 1),
+			 node_port(fabric_node(fabric, network), host + 1));
+}
+
+int default_fabric_plug_in(struct fabric *fabric, const char *name,
+			   uint32_t *index)
+{
+	uint32_t host = fabric_add_host(fabric, name);
+	int err;
+
+	if (host == FABRIC_NONE)
+		return -ENOSPC;
+	for (int network = 0; network < NETWORK_COUNT; network++)
+		add_adapter(fabric, host, network);
+	err = subnet_manager_sweep(fabric, NETWORK_INFINIBAND);
+	fabric_changed(fabric);
+	if (!err)
+		*index = host;
+	return err;
+}
+
+int default_fabric_create(struct fabric **out)
+{
+	struct fabric *fabric;
+	int fd = fabric_create(&capacity, &fabric);
+	uint32_t host;
+	int err;
+
+	if (fd < 0)
+		return fd;
+	for (int network = 0; network < NETWORK_COUNT; network++)
+		add_switch(fabric, network);
+	err = default_fabric_plug_in(fabric, DEFAULT_HOST, &host);
+	if (err) {
+		munmap(fabric, fabric->size);
+		close(fd);
+		return err;
+	}
+	*out = fabric;
+	return fd;
+}

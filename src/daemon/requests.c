@@ -1,0 +1,225 @@
+#include "daemon/requests.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "daemon/build.h"
+#include "daemon/default_fabric.h"
+#include "fabric/client.h"
+
+struct call {
+	struct server *server;
+	struct client *client;
+	struct request request;
+	/* Closed afterwards. A handler that keeps one sets it to -1. */
+	struct message_fds brought;
+	struct reply reply;
+	/* Borrowed until the reply is sent. */
+	struct message_fds given;
+	/* Freed once the reply is sent. */
+	struct introduction *delivered;
+};
+
+static int attach(struct call *call)
+{
+	struct fabric *fabric = call->server->fabric;
+	const char *name = call->request.host;
+	uint32_t index = 0;
+	int err = 0;
+
+	if (!memchr(name, 0, HOST_NAME_SIZE) || (*name && !name_is_valid(name)))
+		return -EINVAL;
+	if (*name)
+		index = fabric_find_host(fabric, name);
+	if (index == FABRIC_NONE)
+		err = default_fabric_plug_in(fabric, name, &index);
+	if (err)
+		return err;
+	call->reply.index = index;
+	call->given.fd[0] = call->server->model_fd;
+	return 0;
+}
+
+static int hold(struct call *call)
+{
+	int pidfd = call->brought.fd[0];
+	int err;
+
+	/* Signal 0 is not sent; it only tells a pidfd from anything else. */
+	if (syscall(SYS_pidfd_send_signal, pidfd, 0, NULL, 0) && errno == EBADF)
+		return -EBADF;
+	err = server_hold(call->server, pidfd);
+	if (!err)
+		call->brought.fd[0] = -1;
+	return err;
+}
+
+static int persist(struct call *call)
+{
+	call->server->permanent = true;
+	return 0;
+}
+
+static int stop(struct call *call)
+{
+	call->server->stopping = true;
+	return 0;
+}
+
+static int set_drop(struct call *call)
+{
+	const struct drop_fault *wanted = &call->request.drop;
+	struct fabric *fabric = call->server->fabric;
+
+	if (wanted->probability > DROP_CERTAIN)
+		return -EINVAL;
+	store_relaxed(&fabric->drop.seed, wanted->seed);
+	store_relaxed(&fabric->drop.hits, 0);
+	store_release(&fabric->drop.probability, wanted->probability);
+	fabric_changed(fabric);
+	return 0;
+}
+
+/* Memory that could shrink would kill whoever maps it with SIGBUS. */
+static bool is_shared_memory(int fd)
+{
+	int seals = fcntl(fd, F_GET_SEALS);
+
+	return seals >= 0 && seals & F_SEAL_SHRINK;
+}
+
+static int join(struct call *call)
+{
+	struct client *client = call->client;
+	int err;
+
+	if (client->membership)
+		return -EALREADY;
+	if (!fabric_host(call->server->fabric, call->request.index))
+		return -EINVAL;
+	if (!is_shared_memory(call->brought.fd[FD_HOME]) ||
+	    call->brought.fd[FD_RING] >= 0)
+		return -EBADF;
+	err = members_add(&call->server->members, client->pid,
+			  call->request.index, &call->brought,
+			  &client->membership);
+	if (err)
+		return err;
+	call->brought = MESSAGE_NO_FDS;
+	call->reply.member = client->membership->id;
+	call->reply.pid = client->pid;
+	return 0;
+}
+
+static void describe(struct call *call, const struct membership *membership)
+{
+	call->reply.member = membership->id;
+	call->reply.pid = membership->pid;
+	call->reply.index = membership->host;
+	call->given = membership->fds;
+}
+
+static int connect_member(struct call *call)
+{
+	struct members *members = &call->server->members;
+	struct membership *peer = members_find(members, call->request.member);
+	int err;
+
+	if (!is_shared_memory(call->brought.fd[FD_RING]))
+		return -EBADF;
+	if (!peer)
+		return -ESRCH;
+	err = members_introduce(members, call->client->membership, peer,
+				call->brought.fd[FD_RING]);
+	if (err)
+		return err;
+	call->brought.fd[FD_RING] = -1;
+	describe(call, peer);
+	return 0;
+}
+
+static int accept_member(struct call *call)
+{
+	call->delivered = introduction_take(call->client->membership);
+	if (!call->delivered)
+		return -EAGAIN;
+	describe(call, call->delivered->sender);
+	call->given.fd[FD_RING] = call->delivered->ring;
+	return 0;
+}
+
+static int join_group(struct call *call)
+{
+	const struct membership *asker = call->client->membership;
+	const struct fabric *fabric = call->server->fabric;
+	struct group_entry *group = &call->request.group;
+	const struct port *port = fabric_port(fabric, group->port);
+	const struct node *node = port ? fabric_node(fabric, port->node) : NULL;
+
+	if (!node || node->host != asker->host ||
+	    !gid_is_multicast(&group->gid))
+		return -EINVAL;
+	group->member = asker->id;
+	return groups_join(&call->server->groups, group);
+}
+
+static int leave_group(struct call *call)
+{
+	call->request.group.member = call->client->membership->id;
+	return groups_leave(&call->server->groups, &call->request.group);
+}
+
+static const struct handler {
+	int (*handle)(struct call *call);
+	bool members_only;
+} handlers[REQUEST_TYPE_COUNT] = {
+	[REQUEST_ATTACH] = { attach, false },
+	[REQUEST_HOLD] = { hold, false },
+	[REQUEST_PERSIST] = { persist, false },
+	[REQUEST_STOP] = { stop, false },
+	[REQUEST_SET_DROP] = { set_drop, false },
+	[REQUEST_JOIN] = { join, false },
+	[REQUEST_CONNECT] = { connect_member, true },
+	[REQUEST_ACCEPT] = { accept_member, true },
+	[REQUEST_JOIN_GROUP] = { join_group, true },
+	[REQUEST_LEAVE_GROUP] = { leave_group, true },
+};
+
+static int dispatch(struct call *call)
+{
+	const struct handler *handler;
+
+	if (call->request.layout != FABRIC_LAYOUT)
+		return -EPROTO;
+	if (call->request.type >= ARRAY_SIZE(handlers))
+		return -EOPNOTSUPP;
+	handler = &handlers[call->request.type];
+	if (handler->members_only && !call->client->membership)
+		return -EPERM;
+	return handler->handle(call);
+}
+
+int request_serve(struct server *server, struct client *client)
+{
+	struct call call = { .server = server,
+			     .client = client,
+			     .given = MESSAGE_NO_FDS };
+	int err = message_receive(client->watch.fd, &call.request,
+				  sizeof(call.request), &call.brought);
+
+	if (err == -EAGAIN)
+		return 0;
+	/* After these two a message was taken, and its sender awaits a reply.
+	 */
+	if (err && err != -EPROTO && err != -EMFILE)
+		return err;
+	call.reply.status = err ? err : dispatch(&call);
+	message_fds_close(&call.brought);
+	err = message_send(client->watch.fd, &call.reply, sizeof(call.reply),
+			   &call.given);
+	if (call.delivered)
+		introduction_free(call.delivered);
+	return err;
+}

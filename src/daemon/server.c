@@ -1,0 +1,158 @@
+#include "daemon/server.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <sys/epoll.h>
+#include <sys/signalfd.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/log.h"
+#include "daemon/default_fabric.h"
+#include "daemon/requests.h"
+#include "fabric/client.h"
+
+/* How long a new fabric waits for whoever started it. */
+#define FIRST_USE_WAIT (2 * SECOND)
+
+static int watch_add(struct server *server, struct watch *watch, int fd,
+		     void (*ready)(struct server *, struct watch *))
+{
+	struct epoll_event event = { .events = EPOLLIN, .data.ptr = watch };
+
+	*watch = (struct watch){ .fd = fd, .ready = ready };
+	return epoll_ctl(server->epoll, EPOLL_CTL_ADD, fd, &event) ? -errno : 0;
+}
+
+static void watch_close(struct server *server, struct watch *watch)
+{
+	/* Closing alone is not enough while its sender has a copy. */
+	epoll_ctl(server->epoll, EPOLL_CTL_DEL, watch->fd, NULL);
+	close(watch->fd);
+}
+
+static void holder_ended(struct server *server, struct watch *hold)
+{
+	list_remove(&server->holds, &hold->node);
+	watch_close(server, hold);
+	free(hold);
+}
+
+int server_hold(struct server *server, int pidfd)
+{
+	struct watch *hold = malloc(sizeof(*hold));
+	int err = hold ? watch_add(server, hold, pidfd, holder_ended) : -ENOMEM;
+
+	if (err)
+		free(hold);
+	else
+		list_append(&server->holds, &hold->node);
+	return err;
+}
+
+static void client_ready(struct server *server, struct watch *watch)
+{
+	struct client *client = container_of(watch, struct client, watch);
+
+	if (!request_serve(server, client))
+		return;
+	if (client->membership) {
+		groups_forget_member(&server->groups, client->membership->id);
+		members_remove(&server->members, client->membership);
+	}
+	list_remove(&server->clients, &watch->node);
+	watch_close(server, watch);
+	free(client);
+}
+
+/* A connection left in the backlog would wake the loop without end. */
+static void turn_away(struct server *server)
+{
+	close(server->spare_fd);
+	close(accept(server->listener.fd, NULL, NULL));
+	server->spare_fd = dup(server->model_fd);
+}
+
+static void listener_ready(struct server *server, struct watch *listener)
+{
+	int fd = accept4(listener->fd, NULL, NULL, SOCK_NONBLOCK);
+	struct client *client;
+
+	if (fd < 0) {
+		if (errno == EMFILE || errno == ENFILE)
+			turn_away(server);
+		return;
+	}
+	client = calloc(1, sizeof(*client));
+	if (!client || socket_peer(fd, &client->pid) ||
+	    watch_add(server, &client->watch, fd, client_ready)) {
+		free(client);
+		close(fd);
+		return;
+	}
+	list_append(&server->clients, &client->watch.node);
+}
+
+static void signal_arrived(struct server *server, struct watch *signals)
+{
+	server->stopping = true;
+}
+
+int server_init(struct server *server, int listener,
+		const sigset_t *stop_signals)
+{
+	server->model_fd = default_fabric_create(&server->fabric);
+	if (server->model_fd < 0)
+		return refuse(server->model_fd, "cannot make the fabric: %s",
+			      strerror(-server->model_fd));
+	server->members.fabric = server->fabric;
+	server->groups.fabric = server->fabric;
+	server->spare_fd = dup(server->model_fd);
+	server->epoll = epoll_create1(0);
+	if (server->epoll < 0 ||
+	    watch_add(server, &server->listener, listener, listener_ready) ||
+	    watch_add(server, &server->signals, signalfd(-1, stop_signals, 0),
+		      signal_arrived))
+		return refuse(-errno, "cannot wait for clients: %m");
+	return 0;
+}
+
+static bool is_in_use(const struct server *server)
+{
+	return server->permanent || server->members.count ||
+	       !list_is_empty(&server->holds);
+}
+
+static void handle_events(struct server *server, int timeout_ms)
+{
+	struct epoll_event events[64];
+	int count = epoll_wait(server->epoll, events, ARRAY_SIZE(events),
+			       timeout_ms);
+
+	for (int i = 0; i < count && !server->stopping; i++) {
+		struct watch *watch = events[i].data.ptr;
+
+		watch->ready(server, watch);
+	}
+}
+
+void server_run(struct server *server)
+{
+	uint64_t idle_end = clock_now() + FIRST_USE_WAIT;
+
+	while (!server->stopping) {
+		uint64_t now = clock_now();
+
+		if (is_in_use(server)) {
+			handle_events(server, -1);
+			idle_end = clock_now() + server->linger;
+		} else if (now < idle_end) {
+			handle_events(server, (int)howmany(idle_end - now,
+							   MILLISECOND));
+		} else {
+			return;
+		}
+	}
+}

@@ -1,0 +1,11 @@
+/* Routing along shortest paths. */
+#pragma once
+
+#include "mgmt/subnet.h"
+
+/*
+ * In each switch of `subnet`, set the entry of every LID in the subnet. LIDs
+ * take turns among equally short paths. An entry goes straight from its old
+ * value to its new one, so traffic may flow meanwhile. Returns 0 or -ENOMEM.
+ */
+int min_hop_route(const struct subnet *subnet);
