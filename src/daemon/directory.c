@@ -99,7 +99,7 @@ static void empty_directory(const char *path)
 {
 	char socket_path[PATH_MAX];
 
-	nftw(path, remove_entry, 16, FTW_DEPTH | FTW_PHYS | FTW_MOUNT);
+	nftw(path, remove_entry, 16, FTW_DEPTH | FTW_PHYS);
 	if (!join_path(socket_path, path, DAEMON_SOCKET_NAME))
 		unlink(socket_path);
 }

@@ -3,10 +3,17 @@
 #include <errno.h>
 #include <stdlib.h>
 
+#include "base/random.h"
 #include "daemon/build.h"
 #include "fabric/member.h"
 
 #define LAST_EPOCH (UINT32_MAX / FABRIC_MAX_MEMBERS)
+
+void members_init(struct members *members, struct fabric *fabric)
+{
+	members->fabric = fabric;
+	members->first_epoch = random_mix(clock_now()) % LAST_EPOCH;
+}
 
 static void publish(struct fabric *fabric, const struct membership *membership)
 {
@@ -27,6 +34,7 @@ int members_add(struct members *members, pid_t pid, uint32_t host,
 {
 	struct member_slot *slot = members->slots;
 	struct membership *membership;
+	uint32_t epoch;
 
 	if (members->count == FABRIC_MAX_MEMBERS)
 		return -EUSERS;
@@ -36,10 +44,10 @@ int members_add(struct members *members, pid_t pid, uint32_t host,
 	while (slot->owner)
 		slot++;
 	slot->owner = membership;
-	slot->epoch = slot->epoch % LAST_EPOCH + 1;
+	epoch = (members->first_epoch + slot->uses++) % LAST_EPOCH + 1;
 	members->count++;
 	*membership = (struct membership){
-		.id = slot - members->slots + slot->epoch * FABRIC_MAX_MEMBERS,
+		.id = slot - members->slots + epoch * FABRIC_MAX_MEMBERS,
 		.pid = pid,
 		.host = host,
 		.fds = *fds,

@@ -28,11 +28,16 @@ struct introduction {
 struct members {
 	struct fabric *fabric;
 	uint32_t count;
+	/* Random, so that a later daemon's ids are not an earlier one's. */
+	uint32_t first_epoch;
 	struct member_slot {
 		struct membership *owner;
-		uint32_t epoch;
+		uint32_t uses;
 	} slots[FABRIC_MAX_MEMBERS];
 };
+
+/* `members` must be zeroed. */
+void members_init(struct members *members, struct fabric *fabric);
 
 /* On success it owns `fds`. Returns 0, -EUSERS or -ENOMEM. */
 int members_add(struct members *members, pid_t pid, uint32_t host,

@@ -107,7 +107,7 @@ int server_init(struct server *server, int listener,
 	if (server->model_fd < 0)
 		return refuse(server->model_fd, "cannot make the fabric: %s",
 			      strerror(-server->model_fd));
-	server->members.fabric = server->fabric;
+	members_init(&server->members, server->fabric);
 	server->groups.fabric = server->fabric;
 	server->spare_fd = dup(server->model_fd);
 	server->epoll = epoll_create1(0);
