@@ -23,6 +23,9 @@
 /* For steps that another process can undo in between. */
 #define ATTEMPTS 16
 
+/* The claimed directory: open, and so locked, until the process ends. */
+static int claimed_fd = -1;
+
 static void default_runtime_path(char path[PATH_MAX])
 {
 	snprintf(path, PATH_MAX, "/dev/shm/softhca-%u", geteuid());
@@ -247,9 +250,10 @@ static int claim_if_free(const char *path)
 	if (fd < 0)
 		return fd;
 	listener = listen_in(path, fd);
-	/* Otherwise it stays open, and locked, for the rest of our life. */
 	if (listener < 0)
 		close(fd);
+	else
+		claimed_fd = fd;
 	return listener;
 }
 
@@ -284,7 +288,9 @@ void directory_remove(const char *path)
 	char runtime[PATH_MAX], default_runtime[PATH_MAX];
 	int fd;
 
-	remove_tree(path);
+	/* If somebody has deleted ours, what is there now is another fabric. */
+	if (is_still_at(path, claimed_fd))
+		remove_tree(path);
 	/* The last fabric takes the default runtime directory with it. */
 	parent_path(path, runtime);
 	default_runtime_path(default_runtime);

@@ -1,0 +1,172 @@
+softhca(1)
+
+# NAME
+
+softhca - an mlx5-compatible RDMA adapter and its fabric, in user space
+
+# SYNOPSIS
+
+*softhca run* [*--fabric* _NAME_ | *--private*] [*--host* _HOST_] [*--no-direct*] [*--no-inline*] [*--*] _COMMAND_...
+
+*softhca up* [*--fabric* _NAME_] [*--foreground*]
+
+*softhca down* [*--fabric* _NAME_]
+
+*softhca status* [*--fabric* _NAME_] [*--json*]
+
+*softhca env* [*--fabric* _NAME_] [*--host* _HOST_] [*--no-direct*] [*--no-inline*]
+
+*softhca fault* [*--fabric* _NAME_] *add drop --probability* _P_ [*--seed* _S_] | *list* | *clear*
+
+# DESCRIPTION
+
+softhca runs unmodified RDMA programs, and the unmodified rdma-core, with no
+root, kernel module or hardware. A preloaded library plays the kernel and the
+adapter. One daemon for each fabric keeps its hosts, ports and routes.
+
+A fabric has one InfiniBand switch, one Ethernet switch and up to 254 hosts.
+Each host has *mlx5_0* (InfiniBand) and *mlx5_1* (Ethernet), with one active
+port of 100 Gb/s each. The default host is *node0*, at 127.0.0.1. Others are
+plugged in on first use, and get 127.1.0.1, 127.1.0.2 and so on.
+
+A fabric belongs to one user. Its programs trust each other with their memory.
+
+# COMMANDS
+
+*run*
+	Execute _COMMAND_ on a fabric. The process, its exit status, signals and
+	descriptors are _COMMAND_'s own. A fabric that is not running is started,
+	and ends two seconds after its last _COMMAND_, and the last process with
+	an open device, have gone. Static and setuid programs do not load the
+	library.
+
+*up*
+	Start a fabric that stays until *down*, or make a running one stay.
+
+*down*
+	End a fabric, and return once it has gone. Programs still on it get
+	*IBV_EVENT_DEVICE_FATAL*. It is not an error if none is running.
+
+*status*
+	Show the daemon's pid and each host's address, ports, traffic and
+	processes with an open device.
+
+*env*
+	Print shell commands that put all later programs on a running fabric.
+	They do not keep the fabric running, so use *up* first.
+
+*fault add drop*
+	Lose packets anywhere in a running fabric. It replaces an earlier drop
+	fault.
+
+*fault list*, *fault clear*
+	Show the fault and how many packets it has hit; remove it.
+
+# OPTIONS
+
+*--fabric* _NAME_
+	The fabric. The default is that of the enclosing *run* or *env*, or else
+	*default*. A name has 1 to 63 letters, digits, dots, underscores and
+	dashes, and does not start with a dot or a dash.
+
+*--private*
+	Use a new fabric, which ends as soon as _COMMAND_ and the last process
+	with an open device have gone.
+
+*--host* _HOST_
+	The simulated host, named by the same rule as a fabric. The default is
+	that of the enclosing *run* or *env*, or else *node0*. Each process
+	replaces *%r* by its own rank: the first that is set of
+	*OMPI_COMM_WORLD_RANK*, *PMIX_RANK*, *PMI_RANK* and *SLURM_PROCID*, or 0.
+
+*--no-direct*
+	Give peers no access to the program's memory, so that all data goes
+	through shared buffers.
+
+*--no-inline*
+	Drive the adapter from its own thread only, and never from the program's
+	calls. This is slower.
+
+*--foreground*
+	Serve the fabric in this process, until *down*, SIGTERM, SIGINT or SIGHUP.
+	It prints one line when ready, and fails if the fabric is running.
+
+*--json*
+	Print JSON.
+
+*--probability* _P_
+	The share of packets lost: above 0, and at most 1.
+
+*--seed* _S_
+	The whole number that decides which packets are lost. The default is 1.
+
+*-h*, *--help*, *--version*
+	Print the help or the version.
+
+# ENVIRONMENT
+
+*SOFTHCA_RUNTIME_DIR*
+	Where fabrics live. It is made if missing. It must be the user's own
+	directory, with mode 0700, and not a symbolic link.
+
+*SOFTHCA_FABRIC_DIR*, *SOFTHCA_HOST*, *SOFTHCA_NO_DIRECT*, *SOFTHCA_NO_INLINE*
+	Set by *run* and *env*, and read by the library and by nested commands.
+	The last two are on unless empty or 0.
+
+*LD_PRELOAD*
+	*run* and *env* put the library first, behind only a sanitizer's runtime
+	that is listed first, and keep the other entries. The library's path can
+	hold no space or colon.
+
+# FILES
+
+_/dev/shm/softhca-UID/NAME_
+	A fabric's directory, unless *SOFTHCA_RUNTIME_DIR* is set. The daemon
+	removes it when it ends. After a daemon is killed, the next *run*, *up*
+	or *down* for that fabric does.
+
+_libsofthca.so_
+	Looked for beside the command, then in _softhca/_ of the installation's
+	library directory.
+
+# EXIT STATUS
+
+*0*
+	Success. Once _COMMAND_ runs, the status is its own.
+
+*1*
+	A failure, such as a fabric that is not running, or a daemon that has not
+	answered in five seconds.
+
+*2*
+	Wrong usage.
+
+*126*, *127*
+	_COMMAND_ cannot be executed; it was not found.
+
+# EXAMPLES
+
+Measure latency between two hosts, from two terminals:
+
+```
+softhca run --host a -- ib_send_lat
+softhca run --host b -- ib_send_lat localhost
+```
+
+Run a test suite on a fabric of its own:
+
+```
+softhca run --private -- make check
+```
+
+Put a shell on a fabric that loses one packet in a hundred:
+
+```
+softhca up --fabric lossy
+eval "$(softhca env --fabric lossy)"
+softhca fault add drop --probability 0.01
+```
+
+# SEE ALSO
+
+*ibv_devinfo*(1), *ibv_rc_pingpong*(1), *ld.so*(8)

@@ -1,0 +1,13 @@
+cli_tests = {
+  'client': [],
+  'protocol': [],
+  'subnet_manager': [files('../../src/daemon/build.c'), mgmt_sources],
+}
+
+foreach name, sources : cli_tests
+  executable('test_' + name, 'test_' + name + '.c', sources,
+    include_directories: src_include,
+    dependencies: [cmocka, threads, verbs_headers],
+    link_with: common,
+  )
+endforeach

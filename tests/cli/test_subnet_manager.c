@@ -1,0 +1,169 @@
+/*
+ * The built-in subnet manager on a ring of switches, each with two adapters.
+ *
+ * variants: default sanitize
+ */
+#include <errno.h>
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <stdlib.h>
+
+#include "daemon/build.h"
+#include "mgmt/subnet_manager.h"
+
+#include <cmocka.h>
+
+#define RING 6
+#define TABLE_SIZE 64
+
+/* A switch's ports. The switches are nodes 0 to RING - 1. */
+enum {
+	NEXT = 1,
+	PREVIOUS,
+	FIRST_ADAPTER,
+	LAST_ADAPTER
+};
+
+static struct fabric *fabric;
+
+static uint32_t port_index(uint32_t node, uint32_t number)
+{
+	return node_port(fabric_node(fabric, node), number);
+}
+
+static struct port *port_of(uint32_t node, uint32_t number)
+{
+	return fabric_port(fabric, port_index(node, number));
+}
+
+static struct port *adapter(uint32_t node, uint32_t number)
+{
+	return fabric_port(fabric, port_of(node, number)->peer);
+}
+
+static int build_ring(void **state)
+{
+	struct fabric_capacity capacity = { .nodes = 3 * RING,
+					    .ports = 7 * RING,
+					    .forwarding = RING * TABLE_SIZE };
+	struct node a_switch = { .type = NODE_SWITCH,
+				 .link_layer = LINK_INFINIBAND,
+				 .port_count = LAST_ADAPTER,
+				 .forwarding_size = TABLE_SIZE };
+	struct node an_adapter = { .type = NODE_ADAPTER,
+				   .link_layer = LINK_INFINIBAND,
+				   .port_count = 1 };
+
+	assert_true(fabric_create(&capacity, &fabric) >= 0);
+	for (uint32_t i = 0; i < RING; i++)
+		fabric_add_node(fabric, &a_switch);
+	for (uint32_t i = 0; i < RING; i++) {
+		fabric_add_cable(fabric, port_index(i, NEXT),
+				 port_index((i + 1) % RING, PREVIOUS));
+		for (uint32_t n = FIRST_ADAPTER; n <= LAST_ADAPTER; n++)
+			fabric_add_cable(
+				fabric, port_index(i, n),
+				port_index(fabric_add_node(fabric, &an_adapter),
+					   1));
+	}
+	assert_int_equal(fabric_add_node(fabric, &an_adapter), FABRIC_NONE);
+	return 0;
+}
+
+static uint8_t exit_for(uint32_t node, uint32_t lid)
+{
+	const uint8_t *entry =
+		fabric_forwarding_entry(fabric, fabric_node(fabric, node), lid);
+
+	return entry ? *entry : FORWARD_NOWHERE;
+}
+
+/* Cables crossed from a switch to `target` by the tables, or -1. */
+static int walk(uint32_t node, uint32_t lid, const struct port *target)
+{
+	for (int cables = 1; cables <= RING; cables++) {
+		const struct port *out = port_of(node, exit_for(node, lid));
+
+		if (!out || out->state != PORT_ACTIVE)
+			return -1;
+		if (fabric_port(fabric, out->peer) == target)
+			return cables;
+		node = fabric_port(fabric, out->peer)->node;
+	}
+	return -1;
+}
+
+static void cut(uint32_t node, uint32_t number)
+{
+	struct port *ends[] = { port_of(node, number), adapter(node, number) };
+
+	for (size_t i = 0; i < ARRAY_SIZE(ends); i++) {
+		ends[i]->state = PORT_DOWN;
+		ends[i]->physical_state = PORT_POLLING;
+	}
+}
+
+static void paths_are_shortest_and_spread(void **state)
+{
+	assert_int_equal(adapter(3, FIRST_ADAPTER)->state, PORT_INIT);
+	assert_int_equal(subnet_manager_sweep(fabric, 0), 0);
+	for (int to = 0; to < RING; to++) {
+		const struct port *target = adapter(to, LAST_ADAPTER);
+
+		assert_int_equal(target->state, PORT_ACTIVE);
+		assert_int_equal(target->sm_lid, port_of(0, 0)->lid);
+		assert_int_equal(exit_for(to, port_of(to, 0)->lid), 0);
+		for (int from = 0; from < RING; from++)
+			assert_int_equal(
+				walk(from, target->lid, target),
+				1 + MIN(abs(to - from), RING - abs(to - from)));
+	}
+	assert_int_not_equal(exit_for(0, adapter(3, FIRST_ADAPTER)->lid),
+			     exit_for(0, adapter(3, LAST_ADAPTER)->lid));
+}
+
+static void existing_lids_are_kept(void **state)
+{
+	struct port *kept = adapter(2, FIRST_ADAPTER);
+
+	kept->lid = 4;
+	kept->lmc = 2;
+	adapter(4, FIRST_ADAPTER)->lid = 40;
+	assert_int_equal(subnet_manager_sweep(fabric, 0), 0);
+	for (uint32_t lid = 4; lid < 8; lid++)
+		assert_int_equal(walk(0, lid, kept), 3);
+	assert_int_equal(exit_for(4, 40), FIRST_ADAPTER);
+	assert_int_equal(exit_for(0, 39), FORWARD_NOWHERE);
+	assert_int_equal(exit_for(0, 0), FORWARD_NOWHERE);
+
+	kept->lid = TABLE_SIZE;
+	assert_int_equal(subnet_manager_sweep(fabric, 0), -ENOSPC);
+}
+
+static void cut_cables_are_avoided(void **state)
+{
+	const struct port *far = adapter(1, FIRST_ADAPTER);
+	const struct port *lost = adapter(1, LAST_ADAPTER);
+
+	assert_int_equal(subnet_manager_sweep(fabric, 0), 0);
+	cut(0, NEXT);
+	cut(1, LAST_ADAPTER);
+	assert_int_equal(subnet_manager_sweep(fabric, 0), 0);
+	assert_int_equal(walk(0, far->lid, far), RING);
+	assert_int_equal(exit_for(0, lost->lid), FORWARD_NOWHERE);
+	assert_int_equal(lost->state, PORT_DOWN);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test_setup(paths_are_shortest_and_spread,
+				       build_ring),
+		cmocka_unit_test_setup(existing_lids_are_kept, build_ring),
+		cmocka_unit_test_setup(cut_cables_are_avoided, build_ring),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,81 @@
+# shellcheck shell=bash disable=SC2154
+# Help, and errors that name the cause and the choices.
+# variants: default sanitize
+
+# refuses PART ARGUMENT...
+refuses() {
+	assert_status 2 softhca "${@:2}"
+	assert_contains "$stderr" "$1"
+	assert_equal "$stdout" ''
+	assert_equal "$(ls -A "$SOFTHCA_RUNTIME_DIR")" ''
+}
+
+test_help_and_manual_cover_every_option() {
+	local command option
+
+	assert_matches "$(softhca --version)" '^softhca [0-9]+\.[0-9]+'
+	for command in run up down status env fault; do
+		assert_matches "$(softhca --help)" "^  $command "
+		assert_status 0 softhca "$command" --help
+		assert_contains "$stdout" "usage: softhca $command"
+		while read -r option; do
+			grep -qF -e "*$option*" "$ROOT/man/softhca.1.scd" ||
+				fail "the manual lacks $option"
+		done < <(grep -oE -e '--[a-z-]+' <<<"$stdout")
+	done
+}
+
+test_wrong_commands_and_options() {
+	refuses 'run, up, down'
+	refuses "'start' is not a command: choose from run" start
+	refuses "no option '--jsn': choose from --fabric, --json" status --jsn
+	refuses "no option '-x'" run -x true
+	refuses '--host needs a value' run --host
+	refuses '--json takes no value' status --json=yes
+	refuses "'lab' is one word too many" up lab
+	refuses 'needs a command' run --private --
+	refuses 'not both' run --private --fabric lab true
+}
+
+test_wrong_names() {
+	local name
+
+	for name in .. -a a/b 'a b' "$(printf %064d 0)" 'a%d'; do
+		refuses 'is not a fabric name' run --fabric "$name" true
+		refuses 'is not a host name' run --host "$name" true
+	done
+	refuses 'is not a fabric name' up --fabric ''
+}
+
+test_wrong_faults() {
+	local value
+
+	refuses 'add, list, clear' fault
+	refuses "no action 'remove'" fault remove
+	refuses 'needs a kind' fault add
+	refuses 'choose drop' fault add flood
+	refuses 'needs --probability' fault add drop
+	refuses 'one word too many' fault clear drop
+	refuses 'go with' fault list --seed 1
+	for value in 0 1.1 -1 nan 1% ''; do
+		refuses 'at most 1' fault add drop --probability "$value"
+	done
+	for value in -1 x 18446744073709551616 ''; do
+		refuses '--seed' fault add drop --probability 1 --seed "$value"
+	done
+}
+
+test_commands_that_need_a_fabric_point_to_up() {
+	local command
+
+	for command in status env 'fault list' 'fault clear'; do
+		# shellcheck disable=SC2086 # Some have two words.
+		assert_status 1 softhca $command --fabric lab
+		assert_contains "$stderr" 'softhca up --fabric lab'
+	done
+}
+
+test_lost_output_is_an_error() {
+	assert_status 1 sh -c 'softhca --help >/dev/full'
+	assert_contains "$stderr" 'No space left'
+}
