@@ -80,14 +80,14 @@ static void free_qpn_blocks(struct fabric *fabric, uint32_t id)
 void members_remove(struct members *members, struct membership *membership)
 {
 	struct fabric *fabric = members->fabric;
-	struct introduction *introduction;
 
 	store_release(&fabric_member(fabric, membership->id)->id, MEMBER_NONE);
 	free_qpn_blocks(fabric, membership->id);
 	fabric_changed(fabric);
 	members->slots[member_slot(membership->id)].owner = NULL;
 	members->count--;
-	while ((introduction = introduction_take(membership)))
+	list_for_each(struct introduction, introduction,
+		      &membership->introductions, node)
 		introduction_free(introduction);
 	membership_put(membership);
 }

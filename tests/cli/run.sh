@@ -7,8 +7,8 @@
 test_exit_status() {
 	assert_status 42 softhca run --private sh -c 'exit 42'
 	assert_status 143 softhca run --private sh -c 'kill $$'
-	assert_status 127 softhca run --private no-such-program
-	assert_contains "$stderr" "cannot run 'no-such-program'"
+	assert_status 127 softhca run --private ./no-such-program
+	assert_contains "$stderr" "cannot run './no-such-program'"
 	touch plain
 	assert_status 126 softhca run --private ./plain
 	wait_until no_fabric_is_left
@@ -84,6 +84,7 @@ test_each_rank_gets_its_host() {
 
 test_installed_tree_can_move() {
 	need meson
+	[[ -w $BUILD ]] || skip 'meson cannot write its log'
 	meson install -C "$BUILD" --no-rebuild --destdir "$SCRATCH/tree" >/dev/null
 	assert_contains "$("$(find tree -type f -name softhca)" run --private \
 		printenv LD_PRELOAD)" "$(find "$SCRATCH/tree" -name libsofthca.so)"
