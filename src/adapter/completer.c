@@ -68,7 +68,7 @@ void completer_settle(struct qp *qp, const struct wqe *wqe, uint32_t psn)
 		requester_go_back(qp, psn);
 }
 
-bool completer_complete_local(struct qp *qp, const struct wqe *wqe)
+APART bool completer_complete_local(struct qp *qp, const struct wqe *wqe)
 {
 	if (wqe->index != qp->requester.done.index)
 		return false;
@@ -84,7 +84,7 @@ static void fail_oldest(struct qp *qp, enum work_error error)
 	retire(qp, &wqe, qp->requester.sent, error);
 }
 
-void completer_flush(struct qp *qp)
+APART void completer_flush(struct qp *qp)
 {
 	uint16_t posted = send_queue_posted(&qp->send_queue);
 
@@ -96,7 +96,7 @@ void completer_flush(struct qp *qp)
 	requester_start(qp, qp->requester.sent);
 }
 
-void completer_fail(struct qp *qp, enum work_error error)
+APART void completer_fail(struct qp *qp, enum work_error error)
 {
 	/* The program may reuse its memory as soon as it sees the entry. */
 	if (qp->service == SERVICE_RC)
@@ -161,7 +161,7 @@ static void explain_silence(struct qp *qp)
 		cause);
 }
 
-static void retry(struct qp *qp, uint32_t psn)
+static APART void retry(struct qp *qp, uint32_t psn)
 {
 	struct requester *requester = &qp->requester;
 
@@ -175,7 +175,7 @@ static void retry(struct qp *qp, uint32_t psn)
 	requester_go_back(qp, psn);
 }
 
-static void take_rnr(struct qp *qp, uint32_t psn, unsigned int timer)
+static APART void take_rnr(struct qp *qp, uint32_t psn, unsigned int timer)
 {
 	struct requester *requester = &qp->requester;
 	uint8_t allowed = qp->attributes.rnr_retry;
@@ -214,8 +214,8 @@ static void take_refusal(struct qp *qp, uint8_t syndrome)
 	completer_fail(qp, error);
 }
 
-static void take_acknowledgement(struct qp *qp, uint8_t syndrome,
-				 uint32_t wire_psn)
+static APART void take_acknowledgement(struct qp *qp, uint8_t syndrome,
+				       uint32_t wire_psn)
 {
 	uint8_t kind = syndrome & SYNDROME_KIND_MASK;
 	uint32_t psn = widen(qp, wire_psn);
@@ -238,6 +238,18 @@ static void take_acknowledgement(struct qp *qp, uint8_t syndrome,
 	}
 }
 
+/* Whether `segment` is the whole of the oldest request, as is usual. */
+static bool is_oldest(const struct qp *qp, const struct segment *segment)
+{
+	const struct requester *requester = &qp->requester;
+
+	return (segment->flags & SEGMENT_FIRST) &&
+	       (segment->flags & SEGMENT_LAST) &&
+	       segment->psn == (requester->done.psn & PSN_MASK) &&
+	       requester->acknowledged == requester->done.psn &&
+	       requester->sent != requester->done.psn;
+}
+
 void completer_take_receipt(struct qp *qp, const struct segment *segment,
 			    uint32_t receipt)
 {
@@ -248,6 +260,14 @@ void completer_take_receipt(struct qp *qp, const struct segment *segment,
 	} else if (segment->operation >= OP_READ) {
 		qp->requester.response_promised = true;
 		take_acknowledgement(qp, SYNDROME_ACK, segment->psn - 1);
+	} else if (likely(is_oldest(qp, segment))) {
+		struct wqe wqe;
+
+		wqe_skim(qp, qp->requester.done.index, &wqe);
+		wqe.length = segment->length;
+		completer_settle(qp, &wqe,
+				 qp->requester.done.psn +
+					 segment_packets(segment));
 	} else {
 		take_acknowledgement(qp, SYNDROME_ACK,
 				     segment->psn + segment_packets(segment) -
@@ -304,7 +324,7 @@ static void place_response(struct qp *qp, const struct arrival *arrival,
 	}
 }
 
-void completer_take_response(struct qp *qp, const struct arrival *arrival)
+HOT void completer_take_response(struct qp *qp, const struct arrival *arrival)
 {
 	const struct segment *segment = &arrival->segment;
 	struct requester *requester = &qp->requester;

@@ -42,7 +42,7 @@ static void fire(struct cq *cq)
 	event_raise(&cq->completion_events, 0);
 }
 
-void cq_notice_arm(struct cq *cq)
+APART void cq_notice_arm(struct cq *cq)
 {
 	uint32_t word, unseen;
 
@@ -71,7 +71,7 @@ static struct mlx5_cqe64 *next_entry(const struct cq *cq)
 	return (struct mlx5_cqe64 *)end - 1;
 }
 
-static void overrun(struct cq *cq)
+static APART void overrun(struct cq *cq)
 {
 	if (cq->overrun)
 		return;

@@ -69,9 +69,9 @@ static void prepend_grh(const struct mlx5_wqe_av *vector,
 	segment->flags |= SEGMENT_GRH;
 }
 
-static bool send_to_listeners(struct qp *qp, const struct path *path,
-			      struct segment *segment,
-			      const struct buffer *payload)
+static APART bool send_to_listeners(struct qp *qp, const struct path *path,
+				    struct segment *segment,
+				    const struct buffer *payload)
 {
 	uint32_t *reached = &qp->requester.listeners_reached;
 
@@ -87,7 +87,8 @@ static bool send_to_listeners(struct qp *qp, const struct path *path,
 	return true;
 }
 
-bool datagram_send(struct qp *qp, const struct wqe *wqe, struct buffer *payload)
+HOT bool datagram_send(struct qp *qp, const struct wqe *wqe,
+		       struct buffer *payload)
 {
 	const struct port *port = fabric_port(endpoint.fabric, qp->hca->port);
 	struct address address = address_of(qp, wqe->address);
@@ -164,7 +165,7 @@ static bool should_wait(struct qp *qp)
 	return !receive_queue_depth(qp->receives) && receive_is_due(qp);
 }
 
-bool datagram_take(struct qp *qp, struct arrival *arrival)
+HOT bool datagram_take(struct qp *qp, struct arrival *arrival)
 {
 	if (unlikely(should_wait(qp)))
 		return false;
@@ -173,7 +174,7 @@ bool datagram_take(struct qp *qp, struct arrival *arrival)
 	return true;
 }
 
-bool datagram_take_multicast(struct arrival *arrival)
+APART bool datagram_take_multicast(struct arrival *arrival)
 {
 	const struct segment *segment = &arrival->segment;
 	const struct group *group = NULL;

@@ -45,7 +45,7 @@ void drive_after_arm(struct cq *cq)
 	engine_unlock();
 }
 
-bool drive_before_poll(struct cq *cq)
+HOT bool drive_before_poll(struct cq *cq)
 {
 	bool idle, worked = false;
 

@@ -88,7 +88,7 @@ static bool reserve(struct event_queue *queue, size_t more)
 	return true;
 }
 
-void event_raise(struct event_source *source, enum ibv_event_type type)
+APART void event_raise(struct event_source *source, enum ibv_event_type type)
 {
 	struct ib_uverbs_async_event_desc event = { .element = source->cookie,
 						    .event_type = type };

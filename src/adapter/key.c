@@ -101,7 +101,8 @@ static const char *right_name(uint32_t access)
 						: "IBV_ACCESS_LOCAL_WRITE";
 }
 
-void key_explain(uint32_t qpn, const char *what, const struct key_use *use)
+APART void key_explain(uint32_t qpn, const char *what,
+		       const struct key_use *use)
 {
 	const struct memory_key *region = key_find(use->key);
 	char cause[96] = "is not registered";

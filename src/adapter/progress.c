@@ -41,7 +41,7 @@ static bool dispatch(struct arrival *arrival)
 	return true;
 }
 
-static bool take_arrivals(struct peer *peer)
+static HOT bool take_arrivals(struct peer *peer)
 {
 	struct arrival arrival;
 	uint32_t count = 0, bytes = 0;
@@ -54,7 +54,7 @@ static bool take_arrivals(struct peer *peer)
 	return count;
 }
 
-static void reap(struct peer *peer, uint64_t limit)
+static HOT void reap(struct peer *peer, uint64_t limit)
 {
 	const struct segment *segment;
 	uint32_t receipt;
@@ -72,7 +72,7 @@ static void reap(struct peer *peer, uint64_t limit)
 }
 
 /* In turn, until one finds no room: that one then stands last. */
-static void run_waiters(struct peer *peer)
+static APART void run_waiters(struct peer *peer)
 {
 	struct qp *qp;
 
@@ -131,7 +131,7 @@ static void retire(struct peer *peer)
 	}
 }
 
-void progress_refresh(void)
+APART void progress_refresh(void)
 {
 	endpoint_refresh();
 	peer_notice_arrivals();
@@ -144,7 +144,7 @@ void progress_refresh(void)
 	}
 }
 
-static void fail_overrun_qps(void)
+static APART void fail_overrun_qps(void)
 {
 	engine.overrun = false;
 	for (uint32_t i = 0; i < engine.qps.count; i++) {
@@ -194,7 +194,7 @@ static uint64_t tick(struct qp *qp, uint64_t now)
 	return deadline;
 }
 
-void progress_timers(uint64_t now)
+APART void progress_timers(uint64_t now)
 {
 	outbound_nudge_stalled(now);
 	if (now < engine.next_timer_scan)

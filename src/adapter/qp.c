@@ -124,7 +124,7 @@ static void enter_error(struct qp *qp, enum work_error flush_error)
 		event_raise(&qp->events, IBV_EVENT_QP_LAST_WQE_REACHED);
 }
 
-void qp_fail(struct qp *qp)
+APART void qp_fail(struct qp *qp)
 {
 	enter_error(qp, WORK_FLUSHED);
 }
@@ -163,7 +163,7 @@ void qp_modify(struct qp *qp, enum ibv_qp_state state,
 	qp_run(qp);
 }
 
-void qp_run(struct qp *qp)
+APART void qp_run(struct qp *qp)
 {
 	if (unlikely(qp->responder.responses || qp->responder.refusal.syndrome))
 		responses_run(qp);
@@ -172,7 +172,7 @@ void qp_run(struct qp *qp)
 		receive_flush(qp, qp->flush_error);
 }
 
-void qp_find_path(struct qp *qp)
+APART void qp_find_path(struct qp *qp)
 {
 	const struct port *port = fabric_port(endpoint.fabric, qp->hca->port);
 
@@ -185,7 +185,7 @@ void qp_find_path(struct qp *qp)
 	qp->path_epoch = endpoint.epoch;
 }
 
-void qp_find_peer(struct qp *qp)
+APART void qp_find_peer(struct qp *qp)
 {
 	qp_refresh(qp);
 	qp->peer = NULL;
@@ -210,7 +210,7 @@ void qp_stop_waiting(struct qp *qp)
 	qp->waiting_on = NULL;
 }
 
-void qp_wait_on(struct qp *qp, struct peer *peer)
+APART void qp_wait_on(struct qp *qp, struct peer *peer)
 {
 	if (qp->waiting_on != peer)
 		qp_stop_waiting(qp);

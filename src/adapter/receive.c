@@ -54,7 +54,7 @@ static void complete_with_error(struct qp *qp, enum work_error error)
 				      error);
 }
 
-void receive_fail(struct qp *qp, enum work_error error)
+APART void receive_fail(struct qp *qp, enum work_error error)
 {
 	complete_with_error(qp, error);
 	qp_fail(qp);
@@ -67,7 +67,7 @@ void receive_flush(struct qp *qp, enum work_error error)
 		complete_with_error(qp, error);
 }
 
-bool receive_is_due(struct qp *qp)
+APART bool receive_is_due(struct qp *qp)
 {
 	struct cq *cq = qp->receive_cq;
 	uint32_t backlog = cq_backlog(cq);

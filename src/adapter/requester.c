@@ -16,7 +16,7 @@ void requester_start(struct qp *qp, uint32_t psn)
 	requester->settled = requester->sent = requester->acknowledged = psn;
 }
 
-void requester_go_back(struct qp *qp, uint32_t psn)
+APART void requester_go_back(struct qp *qp, uint32_t psn)
 {
 	struct requester *requester = &qp->requester;
 	struct cursor at = requester->done;
@@ -85,7 +85,7 @@ static bool send_segment(struct qp *qp, struct segment *segment,
 	return true;
 }
 
-static bool send_fetch(struct qp *qp, const struct wqe *wqe)
+static APART bool send_fetch(struct qp *qp, const struct wqe *wqe)
 {
 	struct segment segment =
 		qp_segment(qp, wqe->operation, requester_psn(qp));
@@ -143,8 +143,9 @@ static bool send_data(struct qp *qp, const struct wqe *wqe,
 }
 
 /* Requests complete in order, so a bad one waits to be the oldest. */
-static bool fail_in_turn(struct qp *qp, const struct wqe *wqe,
-			 enum work_error error, const struct key_use *culprit)
+static APART bool fail_in_turn(struct qp *qp, const struct wqe *wqe,
+			       enum work_error error,
+			       const struct key_use *culprit)
 {
 	if (wqe->index != qp->requester.done.index)
 		return false;
@@ -176,8 +177,8 @@ static bool may_send(const struct qp *qp, const struct wqe *wqe)
 }
 
 /* As on hardware, the whole packets before a bad scatter entry go out. */
-static bool send_before_fault(struct qp *qp, const struct wqe *wqe,
-			      const struct buffer *buffer)
+static APART bool send_before_fault(struct qp *qp, const struct wqe *wqe,
+				    const struct buffer *buffer)
 {
 	unsigned int shift = qp->attributes.mtu_shift;
 	uint32_t limit = buffer->length >> shift << shift;
@@ -254,7 +255,7 @@ static bool has_work(const struct qp *qp)
 		(qp->state == IBV_QPS_SQD && has_begun(requester)));
 }
 
-void requester_run(struct qp *qp)
+static HOT void run(struct qp *qp)
 {
 	const struct requester *requester = &qp->requester;
 
@@ -269,4 +270,10 @@ void requester_run(struct qp *qp)
 		if (qp->attributes.notify_drained)
 			event_raise(&qp->events, IBV_EVENT_SQ_DRAINED);
 	}
+}
+
+void requester_run(struct qp *qp)
+{
+	if (has_work(qp) || unlikely(qp->state != IBV_QPS_RTS))
+		run(qp);
 }

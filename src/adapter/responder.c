@@ -276,7 +276,8 @@ static void accept_request(const struct request_in *in)
 			});
 }
 
-static void reject_reliable(const struct request_in *in, enum verdict verdict)
+static APART void reject_reliable(const struct request_in *in,
+				  enum verdict verdict)
 {
 	struct qp *qp = in->qp;
 	uint8_t syndrome = SYNDROME_INVALID_REQUEST;
@@ -300,7 +301,8 @@ static void reject_reliable(const struct request_in *in, enum verdict verdict)
 }
 
 /* UC drops the rest of the message, and keeps the receive for the next. */
-static void reject_unreliable(const struct request_in *in, enum verdict verdict)
+static APART void reject_unreliable(const struct request_in *in,
+				    enum verdict verdict)
 {
 	in->qp->responder.in_message = false;
 	answer(in, RECEIPT_SILENT);
@@ -309,7 +311,7 @@ static void reject_unreliable(const struct request_in *in, enum verdict verdict)
 }
 
 /* Returns whether an RC request has anything new in it. If not, answers it. */
-static bool resynchronise_reliable(struct request_in *in, int32_t ahead)
+static APART bool resynchronise_reliable(struct request_in *in, int32_t ahead)
 {
 	const struct segment *segment = in->segment;
 	struct qp *qp = in->qp;

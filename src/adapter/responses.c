@@ -75,7 +75,7 @@ void responses_add(struct qp *qp, const struct segment *request, uint64_t found)
 	};
 }
 
-bool responses_repeat(struct qp *qp, const struct segment *request)
+APART bool responses_repeat(struct qp *qp, const struct segment *request)
 {
 	struct responses *responses = qp->responder.responses;
 	unsigned int shift = qp->attributes.mtu_shift;
@@ -167,7 +167,7 @@ static bool send_due(struct qp *qp, struct responses *responses)
 	return true;
 }
 
-static void send_refusal(struct qp *qp)
+static APART void send_refusal(struct qp *qp)
 {
 	const struct responses *responses = qp->responder.responses;
 	struct refusal refusal = qp->responder.refusal;
@@ -197,7 +197,7 @@ static void send_refusal(struct qp *qp)
 	qp_fail(qp);
 }
 
-void responses_run(struct qp *qp)
+HOT void responses_run(struct qp *qp)
 {
 	struct responses *responses = qp->responder.responses;
 

@@ -29,8 +29,8 @@ static const struct opcode_info opcodes[UINT8_MAX + 1] = {
 	[MLX5_OPCODE_ATOMIC_FA] = { RC, OP_FETCH_ADD },
 };
 
-static const uint8_t *unwrap(const struct send_queue *queue, uint32_t first,
-			     struct wqe *wqe)
+static APART const uint8_t *unwrap(const struct send_queue *queue,
+				   uint32_t first, struct wqe *wqe)
 {
 	size_t before = (size_t)(queue->count - first) * MLX5_SEND_WQE_BB;
 	size_t size = (size_t)wqe->blocks * MLX5_SEND_WQE_BB;
@@ -91,33 +91,54 @@ static const void *take(const uint8_t **at, bool present, size_t size)
 	return *at - size;
 }
 
+static const struct mlx5_wqe_ctrl_seg *block_at(const struct send_queue *queue,
+						uint16_t index)
+{
+	return (const void *)(queue->blocks +
+			      (size_t)(index & (queue->count - 1)) *
+				      MLX5_SEND_WQE_BB);
+}
+
+static uint32_t size_of(const struct mlx5_wqe_ctrl_seg *control)
+{
+	return (be32toh(control->qpn_ds) & UNIT_COUNT_MASK) * UNIT;
+}
+
+void wqe_skim(const struct qp *qp, uint16_t index, struct wqe *wqe)
+{
+	const struct mlx5_wqe_ctrl_seg *control =
+		block_at(&qp->send_queue, index);
+
+	wqe->index = index;
+	wqe->blocks = howmany(size_of(control), MLX5_SEND_WQE_BB);
+	wqe->opcode = be32toh(control->opmod_idx_opcode) & 0xff;
+	wqe->control = control->fm_ce_se;
+	wqe->operation = opcodes[wqe->opcode].operation;
+	wqe->length = 0;
+}
+
 enum work_error wqe_parse(const struct qp *qp, uint16_t index, struct wqe *wqe)
 {
 	const struct send_queue *queue = &qp->send_queue;
+	const struct mlx5_wqe_ctrl_seg *control = block_at(queue, index);
+	const uint8_t *at = (const uint8_t *)control;
 	uint32_t first = index & (queue->count - 1);
-	const uint8_t *at = queue->blocks + (size_t)first * MLX5_SEND_WQE_BB;
-	const struct mlx5_wqe_ctrl_seg *control = (const void *)at;
-	uint32_t header = be32toh(control->opmod_idx_opcode);
-	uint32_t qpn_units = be32toh(control->qpn_ds);
-	uint32_t size = (qpn_units & UNIT_COUNT_MASK) * UNIT;
 	uint16_t posted = send_queue_posted(queue) - index;
-	const struct opcode_info *info = &opcodes[header & 0xff];
+	uint32_t size = size_of(control);
+	const struct opcode_info *info;
 
-	wqe->index = index;
-	wqe->blocks = howmany(size, MLX5_SEND_WQE_BB);
-	wqe->opcode = header & 0xff;
-	wqe->control = control->fm_ce_se;
-	wqe->length = 0;
+	wqe_skim(qp, index, wqe);
+	info = &opcodes[wqe->opcode];
 	if (unlikely(!size || wqe->blocks > posted || posted > queue->count)) {
 		wqe->blocks = 1;
 		return WORK_MALFORMED;
 	}
 	if (unlikely(!(info->services & 1 << qp->service) ||
-		     qpn_units >> 8 != qp->number ||
-		     (uint16_t)(header >> 8) != index))
+		     be32toh(control->qpn_ds) >> 8 != qp->number ||
+		     (uint16_t)(be32toh(control->opmod_idx_opcode) >> 8) !=
+			     index))
 		return WORK_MALFORMED;
 
-	wqe->operation = info->operation;
 	wqe->local = info->local;
 	wqe->immediate = control->imm;
 	wqe->ending = SEGMENT_LAST | info->ending;

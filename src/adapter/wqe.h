@@ -23,14 +23,14 @@ static inline uint16_t send_queue_posted(const struct send_queue *queue)
  * again whenever it is needed, and a QP keeps nothing for each request.
  */
 struct wqe {
-	/* These four are set even when the request is malformed. */
+	/* These five are set even when the request is malformed. */
 	uint16_t index;
 	uint16_t blocks;
 	uint8_t opcode;
 	/* MLX5_WQE_CTRL_*. */
 	uint8_t control;
-
 	uint8_t operation;
+
 	/* The flags of the message's last segment. */
 	uint8_t ending;
 	/* It sends nothing, and completes when its turn comes. */
@@ -49,6 +49,8 @@ struct wqe {
 
 struct qp;
 
+/* Only the first five fields, of a request that has been parsed before. */
+void wqe_skim(const struct qp *qp, uint16_t index, struct wqe *wqe);
 enum work_error wqe_parse(const struct qp *qp, uint16_t index, struct wqe *wqe);
 
 /*

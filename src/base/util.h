@@ -14,6 +14,13 @@
 #define likely(condition) __builtin_expect(!!(condition), 1)
 #define unlikely(condition) __builtin_expect(!!(condition), 0)
 
+/*
+ * A HOT function has all that it calls inlined, down to those marked APART,
+ * which are rare, large or recursive. That halves a small message's cost.
+ */
+#define HOT __attribute__((flatten, noinline))
+#define APART __attribute__((noinline))
+
 #define CACHE_LINE 64
 /* Processors fetch lines in pairs, so two writers stay this far apart. */
 #define OWN_LINE _Alignas(2 * CACHE_LINE)
@@ -44,6 +51,16 @@ static inline bool is_power_of_two(uint64_t value)
 static inline void *to_pointer(uint64_t address)
 {
 	return (void *)(uintptr_t)address; /* NOLINT(*-no-int-to-ptr) */
+}
+
+static inline void prefetch_for_write(const void *address)
+{
+#if defined(__x86_64__)
+	/* The builtin gives a read prefetch unless built for a newer CPU. */
+	__asm__ volatile("prefetchw %0" : : "m"(*(const char *)address));
+#else
+	__builtin_prefetch(address, 1);
+#endif
 }
 
 static inline void cpu_relax(void)

@@ -55,8 +55,8 @@ static struct port_counters *store_of(const struct fabric *fabric,
 				  sizeof(struct port_counters));
 }
 
-void counter_add(const struct fabric *fabric, uint32_t port,
-		 enum counter counter, uint64_t amount)
+APART void counter_add(const struct fabric *fabric, uint32_t port,
+		       enum counter counter, uint64_t amount)
 {
 	struct port_counters *store = store_of(fabric, port);
 

@@ -56,6 +56,15 @@ static inline struct piece buffer_at(const struct buffer *buffer,
 			       piece->key };
 }
 
+/* A call to memcpy costs more than the smallest payloads' copy. */
+static inline void copy_bytes(uint8_t *to, const uint8_t *from, uint32_t size)
+{
+	if (size == sizeof(uint64_t))
+		memcpy(to, from, sizeof(uint64_t));
+	else
+		memcpy(to, from, size);
+}
+
 static inline void buffer_gather(const struct buffer *buffer, uint32_t offset,
 				 uint32_t length, uint8_t *to)
 {
@@ -63,7 +72,7 @@ static inline void buffer_gather(const struct buffer *buffer, uint32_t offset,
 		struct piece piece = buffer_at(buffer, offset);
 		uint32_t size = MIN(piece.length, length);
 
-		memcpy(to, piece.start, size);
+		copy_bytes(to, piece.start, size);
 		to += size;
 		offset += size;
 		length -= size;

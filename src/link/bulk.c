@@ -41,8 +41,8 @@ static void take_sample(struct bulk_choice *choice, uint32_t rate)
 	}
 }
 
-void bulk_note_reaped(struct bulk_choice *choice, bool pooled, uint32_t length,
-		      uint64_t now)
+APART void bulk_note_reaped(struct bulk_choice *choice, bool pooled,
+			    uint32_t length, uint64_t now)
 {
 	uint64_t batch = choice->last_reaped;
 

@@ -87,8 +87,8 @@ static void copy_in_order(uint8_t *to, const uint8_t *from, uint32_t length)
 		to[rest] = from[rest];
 }
 
-static bool copy_loan(const struct arrival *arrival, uint32_t from, uint8_t *to,
-		      uint32_t length)
+static APART bool copy_loan(const struct arrival *arrival, uint32_t from,
+			    uint8_t *to, uint32_t length)
 {
 	uint32_t tail_start = arrival->segment.length - TAIL_BYTES;
 	uint32_t body = from < tail_start ? MIN(length, tail_start - from) : 0;

@@ -110,7 +110,7 @@ static bool is_lent(const struct outbound *out, const struct offer *offer)
 		       record->segment.length;
 }
 
-bool loan_help(struct peer *peer)
+APART bool loan_help(struct peer *peer)
 {
 	struct offer *shared = &peer->out.ring->offer;
 	uint32_t open = load_acquire(&shared->state);

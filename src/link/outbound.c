@@ -11,6 +11,7 @@
 #define LOAN_MAX MIB
 /* Bounds the time that a small message waits behind another QP's bulk. */
 #define LENT_MAX (4 * MIB)
+#define PREFETCH_AHEAD (4 * CACHE_LINE)
 #define NUDGE_AFTER (20 * MICROSECOND)
 
 static void cut(struct segment *segment, uint32_t limit)
@@ -49,6 +50,8 @@ static void publish(struct outbound *out, uint8_t kind, uint32_t size)
 	record->receipt = RECEIPT_ACKNOWLEDGED;
 	store_release(&record->stamp, ring_stamp(out->head));
 	out->head += size;
+	/* The consumer has the lines ahead from the last lap. */
+	prefetch_for_write(ring_record(out->ring, out->head + PREFETCH_AHEAD));
 }
 
 static struct record *open_record(struct outbound *out, uint32_t size)
@@ -136,9 +139,9 @@ static bool send_loan(struct peer *peer, struct segment *segment,
 	return true;
 }
 
-static bool send_large(struct peer *peer, struct segment *segment,
-		       const struct buffer *buffer, uint32_t offset,
-		       unsigned int flags)
+static APART bool send_large(struct peer *peer, struct segment *segment,
+			     const struct buffer *buffer, uint32_t offset,
+			     unsigned int flags)
 {
 	struct piece piece = buffer_at(buffer, offset);
 	struct outbound *out = &peer->out;
@@ -261,7 +264,7 @@ const struct segment *outbound_reap(struct peer *peer, uint64_t limit,
 	return NULL;
 }
 
-uint64_t outbound_stall(struct peer *peer, uint64_t now)
+APART uint64_t outbound_stall(struct peer *peer, uint64_t now)
 {
 	struct outbound *out = &peer->out;
 	uint64_t consumed = outbound_consumed(peer);

@@ -30,7 +30,7 @@ static void publish(struct path *path)
 	list_remove(&endpoint.uncounted, &path->uncounted_node);
 }
 
-void path_publish_counters(void)
+APART void path_publish_counters(void)
 {
 	list_for_each(struct path, path, &endpoint.uncounted, uncounted_node)
 		publish(path);
@@ -108,7 +108,7 @@ static uint32_t overhead_of(const struct path *path)
 	return packet_overhead(source.type, &source.gid);
 }
 
-static bool resolve(struct path *path)
+static APART bool resolve(struct path *path)
 {
 	struct route route;
 

@@ -48,7 +48,7 @@ static struct peer *find_or_create(uint32_t id, pid_t pid,
 	return peer;
 }
 
-static int introduce(uint32_t id, int ring_fd, struct peer **out)
+static APART int introduce(uint32_t id, int ring_fd, struct peer **out)
 {
 	struct request request = { .type = REQUEST_CONNECT, .member = id };
 	struct message_fds give = MESSAGE_NO_FDS, take;
@@ -144,7 +144,7 @@ static int accept_introduction(void)
 	return 0;
 }
 
-void peer_notice_arrivals(void)
+APART void peer_notice_arrivals(void)
 {
 	struct home *home = endpoint.home;
 	uint32_t waiting = load_acquire(&endpoint.member->introductions);

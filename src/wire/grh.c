@@ -45,8 +45,8 @@ static void build_ipv4(const struct grh_fields *fields, uint32_t payload,
 	memcpy(header + IPV4_OFFSET, &ip, sizeof(ip));
 }
 
-void grh_build(const struct grh_fields *fields, const struct segment *segment,
-	       uint8_t header[GRH_SIZE])
+APART void grh_build(const struct grh_fields *fields,
+		     const struct segment *segment, uint8_t header[GRH_SIZE])
 {
 	bool udp = fields->type == GID_TYPE_ROCE_V2;
 	uint32_t payload = (udp ? sizeof(struct udphdr) : 0) + BTH_SIZE +
