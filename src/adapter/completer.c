@@ -117,8 +117,11 @@ static void acknowledge(struct qp *qp, uint32_t psn)
 	struct requester *requester = &qp->requester;
 	struct wqe wqe;
 
-	if (psn_after(psn, requester->acknowledged))
+	/* This is progress, even behind a READ whose response is missing. */
+	if (psn_after(psn, requester->acknowledged)) {
 		requester->acknowledged = psn;
+		requester->retries_used = 0;
+	}
 	while (psn_after(requester->acknowledged, requester->settled) &&
 	       !wqe_parse(qp, requester->done.index, &wqe) &&
 	       !wqe_fetches(&wqe)) {

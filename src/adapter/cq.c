@@ -39,6 +39,7 @@ void cq_destroy(struct cq *cq)
 static void fire(struct cq *cq)
 {
 	set_arm(cq, CQ_UNARMED);
+	cq->announced = cq->produced;
 	event_raise(&cq->completion_events, 0);
 }
 
@@ -55,8 +56,9 @@ APART void cq_notice_arm(struct cq *cq)
 	else if (cq->arm == CQ_UNARMED)
 		set_arm(cq, CQ_ARMED_SOLICITED);
 
-	/* Entries that the program had not polled when it armed count too. */
-	unseen = (cq->produced - word) & INDEX_MASK;
+	/* Entries already there count, unless polled or already announced. */
+	unseen = MIN((cq->produced - word) & INDEX_MASK,
+		     cq->produced - cq->announced);
 	if (cq->arm == CQ_ARMED ? unseen > 0
 				: cq->produced - cq->solicited < unseen)
 		fire(cq);
@@ -142,6 +144,7 @@ int cq_resize(struct cq *cq, const struct cq_ring *ring)
 	/* The provider moves the entries before this one, each up by one. */
 	publish(cq, next_entry(cq), MLX5_CQE_RESIZE_CQ << 4);
 	cq->solicited++;
+	cq->announced++;
 	cq->ring = *ring;
 	/* It skips the marker too, but says so only at its next poll. */
 	store_relaxed(&cq->doorbell[0],

@@ -27,6 +27,8 @@ struct cq {
 	uint32_t produced;
 	/* `produced` just after the last solicited or failed entry. */
 	uint32_t solicited;
+	/* `produced` at the last completion event. */
+	uint32_t announced;
 	uint32_t number;
 	enum cq_arm arm;
 	bool timestamps;

@@ -47,7 +47,12 @@ static HOT bool take_arrivals(struct peer *peer)
 	uint32_t count = 0, bytes = 0;
 
 	while (count < PASS_SEGMENTS && bytes < PASS_BYTES &&
-	       inbound_peek(peer, &arrival) && dispatch(&arrival)) {
+	       inbound_peek(peer, &arrival)) {
+		/* As on a wire, an acknowledgement comes before the reply. */
+		if (peer->out.urgent > peer->out.reaped)
+			progress_take_receipts(peer, false);
+		if (!dispatch(&arrival))
+			break;
 		count++;
 		bytes += arrival.segment.length;
 	}
