@@ -30,21 +30,21 @@ verbs = dependency('libibverbs')
 verbs_headers = verbs.partial_dependency(compile_args: true, includes: true)
 src_include = include_directories('src')
 
-foreach room : ['base', 'wire', 'fabric', 'link', 'adapter', 'kernel',
-                'preload', 'mgmt', 'daemon', 'cli']
+foreach room : ['base', 'wire', 'fabric', 'steering', 'link', 'adapter',
+                'kernel', 'preload', 'mgmt', 'daemon', 'cli']
   subdir('src' / room)
 endforeach
 
 # What the library and the command both stand on.
 common = static_library('common',
-  base_sources, wire_sources, fabric_sources,
+  base_sources, wire_sources, fabric_sources, steering_sources, link_sources,
   include_directories: src_include,
   dependencies: [threads, verbs_headers],
   pic: true,
 )
 
 preload = shared_module('softhca',
-  link_sources, adapter_sources, kernel_sources, preload_sources,
+  adapter_sources, kernel_sources, preload_sources,
   include_directories: src_include,
   dependencies: [threads, verbs_headers, cc.find_library('dl')],
   link_with: common,

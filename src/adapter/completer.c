@@ -93,6 +93,7 @@ APART void completer_flush(struct qp *qp)
 		       qp->send_queue.count)
 		fail_oldest(qp, qp->flush_error);
 	qp->requester.listeners_reached = 0;
+	frames_discard(&qp->frames);
 	requester_start(qp, qp->requester.sent);
 }
 

@@ -160,14 +160,9 @@ static void deliver(struct qp *qp, const struct arrival *arrival)
 		});
 }
 
-static bool should_wait(struct qp *qp)
-{
-	return !receive_queue_depth(qp->receives) && receive_is_due(qp);
-}
-
 HOT bool datagram_take(struct qp *qp, struct arrival *arrival)
 {
-	if (unlikely(should_wait(qp)))
+	if (unlikely(receive_is_due(qp)))
 		return false;
 	deliver(qp, arrival);
 	inbound_answer(arrival, RECEIPT_ACKNOWLEDGED);
@@ -186,7 +181,7 @@ APART bool datagram_take_multicast(struct arrival *arrival)
 				       segment->datagram.dest_lid);
 	}
 	for (uint32_t i = 0; group && i < group->qp_count; i++)
-		if (should_wait(group->qps[i]))
+		if (receive_is_due(group->qps[i]))
 			return false;
 	for (uint32_t i = 0; group && i < group->qp_count; i++) {
 		struct qp *qp = group->qps[i];

@@ -19,6 +19,8 @@ struct hca {
 	/* Its port's index in the fabric. */
 	uint32_t port;
 	bool ethernet;
+	/* Names this opening across the fabric. Never 0. */
+	uint64_t domain;
 	struct event_queue *async_events;
 	/* The register that shows the clock: big-endian, stale by one tick. */
 	uint64_t *clock;

@@ -1,7 +1,11 @@
-/* A ConnectX-5's limits. Counts of objects hold for each process. */
+/* A ConnectX-5's limits. Counts of objects hold for each opening of a device.
+ */
 #pragma once
 
 #define MAX_QPS (1U << 18)
+#define MAX_WQS (1U << 16)
+#define MAX_INDIRECTION_TABLES (1U << 16)
+#define MAX_TSO_SIZE (1U << 18)
 #define MAX_CQS (1U << 24)
 #define MAX_MRS (1U << 24)
 #define MAX_PDS (1U << 24)

@@ -10,6 +10,7 @@ adapter_sources = files(
   'one_sided.c',
   'progress.c',
   'qp.c',
+  'raw.c',
   'receive.c',
   'receive_queue.c',
   'requester.c',

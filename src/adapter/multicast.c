@@ -16,9 +16,8 @@ static int tell_daemon(enum request_type type, const struct group *group)
 {
 	struct request request = { .type = type, .group = group->entry };
 	struct reply reply;
-	int err = endpoint_call(&request, NULL, &reply, NULL);
 
-	return err == -EPIPE ? -EIO : err;
+	return endpoint_call(&request, NULL, &reply, NULL);
 }
 
 static uint32_t position_of(const struct group *group, const struct qp *qp)

@@ -2,6 +2,7 @@
 
 #include "adapter/completer.h"
 #include "adapter/datagram.h"
+#include "adapter/raw.h"
 #include "adapter/requester.h"
 #include "adapter/responder.h"
 #include "link/loan.h"
@@ -23,6 +24,8 @@ static bool dispatch(struct arrival *arrival)
 	bool datagram = segment->service == SERVICE_UD;
 	struct qp *qp;
 
+	if (segment->service == SERVICE_RAW)
+		return raw_take(arrival);
 	if (datagram && segment->dest_qpn == QPN_MULTICAST)
 		return datagram_take_multicast(arrival);
 	qp = qp_find(segment->dest_qpn);
@@ -157,7 +160,9 @@ static APART void fail_overrun_qps(void)
 
 		if (qp && qp_takes_packets(qp) &&
 		    (qp->send_cq->overrun || qp->receive_cq->overrun)) {
-			event_raise(&qp->events, IBV_EVENT_QP_FATAL);
+			event_raise(&qp->events, qp->is_work_queue
+							 ? IBV_EVENT_WQ_FATAL
+							 : IBV_EVENT_QP_FATAL);
 			qp_fail(qp);
 		}
 	}
@@ -221,7 +226,7 @@ static bool sweep_qp(struct qp *qp)
 	uint32_t sent = qp->requester.sent;
 
 	/* A requester that placed its data itself has moved the PSN. */
-	if (qp->state == IBV_QPS_RTR && qp->service != SERVICE_UD &&
+	if (qp->state == IBV_QPS_RTR && service_is_connected(qp->service) &&
 	    qp->gate->sequence.expected_psn != qp->attributes.receive_psn)
 		responder_establish(qp);
 	if (qp->state >= IBV_QPS_RTS && !qp->waiting_on)

@@ -9,7 +9,8 @@
 #include "link/direct.h"
 
 #define QPS_PER_BLOCK 256
-#define UNRELIABLE_PATIENCE (500 * MILLISECOND)
+/* Room for two devices at their limits. */
+#define QP_SLOTS (2 * (MAX_QPS + MAX_WQS))
 
 _Static_assert(sizeof(struct qp_gate) <= sizeof(struct cell), "shared");
 
@@ -41,11 +42,11 @@ int qp_create(struct qp *qp)
 	int slot;
 
 	if (!engine.qpn_blocks)
-		engine.qpn_blocks = calloc(MAX_QPS / QPS_PER_BLOCK,
+		engine.qpn_blocks = calloc(QP_SLOTS / QPS_PER_BLOCK,
 					   sizeof(*engine.qpn_blocks));
 	if (!engine.qpn_blocks)
 		return -ENOMEM;
-	slot = slots_insert(&engine.qps, qp, MAX_QPS);
+	slot = slots_insert(&engine.qps, qp, QP_SLOTS);
 	if (slot < 0)
 		return slot;
 	ordinal = slot / QPS_PER_BLOCK;
@@ -57,6 +58,8 @@ int qp_create(struct qp *qp)
 	qp->number = engine.qpn_blocks[ordinal] * QPS_PER_BLOCK +
 		     slot % QPS_PER_BLOCK;
 	qp->state = IBV_QPS_RESET;
+	qp->frames.port = qp->hca->port;
+	qp->frames.domain = qp->hca->domain;
 	qp->gate = slot < HOME_CELLS
 			   ? (struct qp_gate *)&endpoint.home->qps[slot]
 			   : &qp->private_gate;
@@ -90,6 +93,7 @@ void qp_halt(struct qp *qp)
 	qp_stop_waiting(qp);
 	list_remove(&engine.timed, &qp->timed_node);
 	responses_destroy(qp);
+	frames_discard(&qp->frames);
 	qp->draining = false;
 }
 
@@ -177,7 +181,7 @@ APART void qp_find_path(struct qp *qp)
 	const struct port *port = fabric_port(endpoint.fabric, qp->hca->port);
 
 	qp->pkey = port ? port->pkeys[qp->attributes.pkey_index] : 0;
-	if (qp->service != SERVICE_UD) {
+	if (service_is_connected(qp->service)) {
 		qp->path = path_get(qp->hca->port, &qp->attributes.address);
 		if (qp->path->epoch != endpoint.epoch)
 			return;
@@ -216,6 +220,8 @@ APART void qp_wait_on(struct qp *qp, struct peer *peer)
 		qp_stop_waiting(qp);
 	qp->waiting_on = peer;
 	list_append(&peer->out.waiters, &qp->waiter_node);
+	if (qp->service != SERVICE_RC)
+		list_append(&engine.timed, &qp->timed_node);
 }
 
 bool qp_send(struct qp *qp, struct peer *peer, struct segment *segment,
@@ -223,13 +229,10 @@ bool qp_send(struct qp *qp, struct peer *peer, struct segment *segment,
 {
 	if (likely(outbound_send(peer, segment, buffer, offset, flags)))
 		return true;
-	if (qp->service != SERVICE_RC) {
-		if (outbound_stall(peer, clock_now()) > UNRELIABLE_PATIENCE) {
-			qp_count(qp, COUNTER_XMIT_DISCARDS);
-			qp_stop_waiting(qp);
-			return true;
-		}
-		list_append(&engine.timed, &qp->timed_node);
+	if (qp->service != SERVICE_RC && outbound_has_stalled(peer)) {
+		qp_count(qp, COUNTER_XMIT_DISCARDS);
+		qp_stop_waiting(qp);
+		return true;
 	}
 	qp_wait_on(qp, peer);
 	return false;

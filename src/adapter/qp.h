@@ -3,6 +3,7 @@
 
 #include "adapter/receive_queue.h"
 #include "adapter/wqe.h"
+#include "link/frames.h"
 #include "link/inbound.h"
 #include "link/outbound.h"
 #include "link/path.h"
@@ -132,6 +133,9 @@ struct qp {
 	uint8_t state;
 	bool draining;
 	bool blocks_own_multicast;
+	bool strips_vlan;
+	/* The program knows it as an ibv_wq. */
+	bool is_work_queue;
 	uint32_t pd;
 	/* How the provider finds the QP from a CQE. */
 	uint32_t user_index;
@@ -154,6 +158,7 @@ struct qp {
 
 	struct requester requester;
 	struct responder responder;
+	struct frame_source frames;
 	/* In this process's home if there is room, else `private_gate`. */
 	struct qp_gate *gate;
 	/* Among the waiters of `waiting_on`. */
@@ -180,15 +185,6 @@ void qp_halt(struct qp *qp);
 void qp_fail(struct qp *qp);
 /* Do whatever the QP has to do: send, respond or flush. */
 void qp_run(struct qp *qp);
-
-/* The block that holds a QP number. Its `member` may be MEMBER_NONE. */
-static inline union qpn_block qpn_owner(uint32_t qpn)
-{
-	const union qpn_block *block =
-		&endpoint.fabric->qpn_blocks[(qpn & QPN_MASK) >> 8];
-
-	return (union qpn_block){ .word = load_acquire(&block->word) };
-}
 
 static inline uint32_t qpn_slot(union qpn_block owner, uint32_t qpn)
 {

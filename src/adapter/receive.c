@@ -4,7 +4,7 @@
 #define BEHIND_COMPLETIONS 32
 #define BEHIND_PATIENCE (250 * MILLISECOND)
 
-static struct mlx5_cqe64 *open_entry(struct qp *qp)
+struct mlx5_cqe64 *receive_open_entry(struct qp *qp)
 {
 	struct mlx5_cqe64 *entry = cq_open_entry(qp->receive_cq);
 
@@ -20,7 +20,7 @@ static struct mlx5_cqe64 *open_entry(struct qp *qp)
 void receive_complete(struct qp *qp, const struct segment *last,
 		      uint32_t length, const struct receive_source *source)
 {
-	struct mlx5_cqe64 *entry = open_entry(qp);
+	struct mlx5_cqe64 *entry = receive_open_entry(qp);
 	uint8_t opcode = MLX5_CQE_RESP_SEND;
 
 	if (unlikely(!entry))
@@ -42,7 +42,7 @@ void receive_complete(struct qp *qp, const struct segment *last,
 
 static void complete_with_error(struct qp *qp, enum work_error error)
 {
-	struct mlx5_cqe64 *entry = open_entry(qp);
+	struct mlx5_cqe64 *entry = receive_open_entry(qp);
 
 	qp_count(qp, COUNTER_RESP_CQE_ERROR);
 	if (work_is_flushed(error))
@@ -67,7 +67,7 @@ void receive_flush(struct qp *qp, enum work_error error)
 		complete_with_error(qp, error);
 }
 
-APART bool receive_is_due(struct qp *qp)
+APART bool receive_is_behind(struct qp *qp)
 {
 	struct cq *cq = qp->receive_cq;
 	uint32_t backlog = cq_backlog(cq);

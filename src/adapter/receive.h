@@ -32,6 +32,8 @@ static inline enum work_error receive_resolve(struct qp *qp, uint32_t length,
 				     length, qp->number, buffer);
 }
 
+/* Begin the held receive's CQE, as cq_open_entry() does. */
+struct mlx5_cqe64 *receive_open_entry(struct qp *qp);
 /* `last` ended a message of `length` bytes. */
 void receive_complete(struct qp *qp, const struct segment *last,
 		      uint32_t length, const struct receive_source *source);
@@ -44,4 +46,10 @@ void receive_flush(struct qp *qp, enum work_error error);
  * An unreliable message has found no receive. Returns true to leave it in the
  * ring for now, because the program is only behind with its completions.
  */
-bool receive_is_due(struct qp *qp);
+bool receive_is_behind(struct qp *qp);
+
+/* The same, before trying to take a receive. */
+static inline bool receive_is_due(struct qp *qp)
+{
+	return !receive_queue_depth(qp->receives) && receive_is_behind(qp);
+}

@@ -3,6 +3,7 @@
 #include "adapter/completer.h"
 #include "adapter/datagram.h"
 #include "adapter/one_sided.h"
+#include "adapter/raw.h"
 #include "base/log.h"
 
 /* With one largest message more, this stays within half of the PSN space. */
@@ -147,15 +148,21 @@ static APART bool fail_in_turn(struct qp *qp, const struct wqe *wqe,
 			       enum work_error error,
 			       const struct key_use *culprit)
 {
+	static const char *const length_limits[SERVICE_COUNT] = {
+		[SERVICE_RC] = "the limit of 1 GiB",
+		[SERVICE_UC] = "the limit of 1 GiB",
+		[SERVICE_UD] = "the port's MTU",
+		[SERVICE_RAW] = "what a frame or TSO can carry",
+	};
+
 	if (wqe->index != qp->requester.done.index)
 		return false;
 	if (culprit)
 		key_explain(qp->number, operations[wqe->operation].name,
 			    culprit);
 	else if (error == WORK_LOCAL_LENGTH)
-		explain("QP %#x: a request is longer than %s", qp->number,
-			qp->service == SERVICE_UD ? "the port's MTU"
-						  : "the limit of 1 GiB");
+		explain("QP %#x: a request's length is outside %s", qp->number,
+			length_limits[qp->service]);
 	else
 		explain("QP %#x: a request with opcode %#x is malformed, or "
 			"not for this type of QP",
@@ -183,7 +190,7 @@ static APART bool send_before_fault(struct qp *qp, const struct wqe *wqe,
 	unsigned int shift = qp->attributes.mtu_shift;
 	uint32_t limit = buffer->length >> shift << shift;
 
-	if (qp->service == SERVICE_UD || wqe_fetches(wqe))
+	if (!service_is_connected(qp->service) || wqe_fetches(wqe))
 		return true;
 	qp_peer(qp);
 	while (qp->requester.offset < limit)
@@ -228,12 +235,11 @@ static bool step(struct qp *qp)
 	if (unlikely(error))
 		return send_before_fault(qp, &wqe, &buffer) &&
 		       fail_in_turn(qp, &wqe, error, &culprit);
-	if (qp->service != SERVICE_UD)
+	if (service_is_connected(qp->service))
 		return send_connected(qp, &wqe, &buffer);
 
-	if (unlikely(wqe.length > 1U << qp->attributes.mtu_shift))
-		return fail_in_turn(qp, &wqe, WORK_LOCAL_LENGTH, NULL);
-	if (!datagram_send(qp, &wqe, &buffer))
+	if (qp->service == SERVICE_RAW ? !raw_send(qp, &wqe, &buffer)
+				       : !datagram_send(qp, &wqe, &buffer))
 		return false;
 	advance_settled(qp, &wqe, wqe.length);
 	return true;

@@ -16,7 +16,7 @@ static inline bool psn_after(uint32_t psn, uint32_t other)
 
 static inline uint32_t requester_packets(const struct qp *qp, uint32_t length)
 {
-	return qp->service == SERVICE_UD
+	return !service_is_connected(qp->service)
 		       ? 1
 		       : packet_count(length, qp->attributes.mtu_shift);
 }

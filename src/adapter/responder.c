@@ -387,7 +387,7 @@ bool responder_take(struct qp *qp, struct arrival *arrival)
 		return true;
 	}
 	if (verdict == NO_RECEIVE) {
-		if (!reliable && receive_is_due(qp))
+		if (!reliable && receive_is_behind(qp))
 			return false;
 		qp_count(qp, COUNTER_OUT_OF_BUFFER);
 	} else if (verdict == ACCESS_DENIED) {

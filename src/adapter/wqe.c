@@ -7,7 +7,8 @@
 
 #define RC (1 << SERVICE_RC)
 #define CONNECTED (RC | 1 << SERVICE_UC)
-#define ANY (CONNECTED | 1 << SERVICE_UD)
+#define RAW (1 << SERVICE_RAW)
+#define ANY (CONNECTED | 1 << SERVICE_UD | RAW)
 
 struct opcode_info {
 	/* Bit n: service n has it. */
@@ -20,7 +21,8 @@ struct opcode_info {
 static const struct opcode_info opcodes[UINT8_MAX + 1] = {
 	[MLX5_OPCODE_NOP] = { ANY, .local = true },
 	[MLX5_OPCODE_SEND] = { ANY, OP_SEND },
-	[MLX5_OPCODE_SEND_IMM] = { ANY, OP_SEND, SEGMENT_IMMEDIATE },
+	[MLX5_OPCODE_SEND_IMM] = { ANY & ~RAW, OP_SEND, SEGMENT_IMMEDIATE },
+	[MLX5_OPCODE_TSO] = { RAW, OP_SEND },
 	[MLX5_OPCODE_RDMA_WRITE] = { CONNECTED, OP_WRITE },
 	[MLX5_OPCODE_RDMA_WRITE_IMM] = { CONNECTED, OP_WRITE,
 					 SEGMENT_IMMEDIATE },
@@ -62,9 +64,33 @@ static struct data_entry data_entry_at(const uint8_t *at)
 	return (struct data_entry){ false, length ? length : 1U << 31, UNIT };
 }
 
-static enum work_error measure(struct wqe *wqe)
+/* The bytes of a frame that are in its Ethernet segment. */
+static uint32_t inline_headers(const struct wqe *wqe)
 {
-	uint64_t length = 0;
+	return wqe->ethernet ? be16toh(wqe->ethernet->inline_hdr_sz) : 0;
+}
+
+static bool fits_service(const struct qp *qp, const struct wqe *wqe,
+			 uint64_t length)
+{
+	uint32_t headers = inline_headers(wqe);
+	uint32_t mss;
+
+	if (service_is_connected(qp->service))
+		return wqe->atomic ? length == ATOMIC_SIZE
+				   : length <= MAX_MESSAGE_SIZE;
+	if (!wqe->ethernet)
+		return length <= 1U << qp->attributes.mtu_shift;
+	if (likely(wqe->opcode != MLX5_OPCODE_TSO))
+		return length >= FRAME_MIN && length <= MAX_MESSAGE_SIZE;
+	mss = be16toh(wqe->ethernet->mss);
+	return headers >= FRAME_MIN && length - headers <= MAX_TSO_SIZE &&
+	       mss && headers + MIN(mss, length - headers) <= FRAME_MAX;
+}
+
+static enum work_error measure(const struct qp *qp, struct wqe *wqe)
+{
+	uint64_t length = inline_headers(wqe);
 
 	for (const uint8_t *at = wqe->data; at < wqe->end;) {
 		struct data_entry entry = data_entry_at(at);
@@ -76,8 +102,7 @@ static enum work_error measure(struct wqe *wqe)
 		length += entry.length;
 		at += entry.size;
 	}
-	if (unlikely(length > MAX_MESSAGE_SIZE ||
-		     (wqe->atomic && length != ATOMIC_SIZE)))
+	if (unlikely(!fits_service(qp, wqe, length)))
 		return WORK_LOCAL_LENGTH;
 	wqe->length = length;
 	return WORK_OK;
@@ -153,11 +178,19 @@ enum work_error wqe_parse(const struct qp *qp, uint16_t index, struct wqe *wqe)
 	at += sizeof(*control);
 	wqe->address =
 		take(&at, qp->service == SERVICE_UD, sizeof(*wqe->address));
+	wqe->ethernet = qp->service == SERVICE_RAW ? (const void *)at : NULL;
+	if (wqe->ethernet && at == wqe->end)
+		return WORK_MALFORMED;
+	if (wqe->ethernet)
+		at += ALIGN_UP(
+			offsetof(struct mlx5_wqe_eth_seg, inline_hdr_start) +
+				inline_headers(wqe),
+			UNIT);
 	wqe->remote =
 		take(&at, wqe->operation != OP_SEND, sizeof(*wqe->remote));
 	wqe->atomic = take(&at, wqe->operation > OP_READ, sizeof(*wqe->atomic));
 	wqe->data = at;
-	return likely(at <= wqe->end) ? measure(wqe) : WORK_MALFORMED;
+	return likely(at <= wqe->end) ? measure(qp, wqe) : WORK_MALFORMED;
 }
 
 enum work_error wqe_resolve(const struct qp *qp, const struct wqe *wqe,
@@ -171,6 +204,10 @@ enum work_error wqe_resolve(const struct qp *qp, const struct wqe *wqe,
 	};
 	struct data_entry entry;
 
+	if (wqe->ethernet)
+		buffer_append(buffer,
+			      (uint8_t *)wqe->ethernet->inline_hdr_start,
+			      inline_headers(wqe), 0);
 	for (const uint8_t *at = wqe->data; at < wqe->end; at += entry.size) {
 		const struct mlx5_wqe_data_seg *scatter = (const void *)at;
 		enum key_fault fault;

@@ -39,6 +39,7 @@ struct wqe {
 	uint32_t immediate;
 	/* Each is NULL unless the request has it. */
 	const struct mlx5_wqe_av *address;
+	const struct mlx5_wqe_eth_seg *ethernet;
 	const struct mlx5_wqe_raddr_seg *remote;
 	const struct mlx5_wqe_atomic_seg *atomic;
 	const uint8_t *data;

@@ -5,6 +5,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "base/shared_memory.h"
 #include "daemon/build.h"
 #include "daemon/default_fabric.h"
 #include "fabric/client.h"
@@ -171,6 +172,55 @@ static int leave_group(struct call *call)
 	return groups_leave(&call->server->groups, &call->request.group);
 }
 
+static int give_steering(struct call *call)
+{
+	struct server *server = call->server;
+	struct steering **steering = &server->steering.steering;
+
+	if (!*steering) {
+		int fd = shared_memory_create("softhca-steering",
+					      sizeof(**steering));
+
+		if (fd < 0)
+			return fd;
+		*steering = shared_memory_map(fd, sizeof(**steering));
+		if (!*steering) {
+			close(fd);
+			return -ENOMEM;
+		}
+		server->steering_fd = fd;
+	}
+	call->given.fd[0] = server->steering_fd;
+	return 0;
+}
+
+static int edit_steering(struct call *call)
+{
+	struct steering_editor *editor = &call->server->steering;
+	const struct request *request = &call->request;
+	uint32_t member = call->client->membership->id;
+	int index;
+
+	if (!editor->steering)
+		return -EINVAL;
+	if (request->type == REQUEST_RELEASE)
+		return steering_release(editor, member, request->resource.kind,
+					request->resource.index);
+	index = request->type == REQUEST_ADD_RULE
+			? steering_add_rule(editor, member, &request->rule)
+			: steering_claim(editor, member,
+					 request->resource.kind);
+	call->reply.index = index;
+	return MIN(index, 0);
+}
+
+static int serve_only(struct call *call)
+{
+	call->server->servants += !call->client->serves_only;
+	call->client->serves_only = true;
+	return 0;
+}
+
 static const struct handler {
 	int (*handle)(struct call *call);
 	bool members_only;
@@ -180,11 +230,16 @@ static const struct handler {
 	[REQUEST_PERSIST] = { persist, false },
 	[REQUEST_STOP] = { stop, false },
 	[REQUEST_SET_DROP] = { set_drop, false },
+	[REQUEST_STEERING] = { give_steering, false },
 	[REQUEST_JOIN] = { join, false },
 	[REQUEST_CONNECT] = { connect_member, true },
 	[REQUEST_ACCEPT] = { accept_member, true },
 	[REQUEST_JOIN_GROUP] = { join_group, true },
 	[REQUEST_LEAVE_GROUP] = { leave_group, true },
+	[REQUEST_ADD_RULE] = { edit_steering, true },
+	[REQUEST_CLAIM] = { edit_steering, true },
+	[REQUEST_RELEASE] = { edit_steering, true },
+	[REQUEST_SERVE_ONLY] = { serve_only, true },
 };
 
 static int dispatch(struct call *call)

@@ -60,6 +60,9 @@ static void client_ready(struct server *server, struct watch *watch)
 		return;
 	if (client->membership) {
 		groups_forget_member(&server->groups, client->membership->id);
+		steering_forget_member(&server->steering,
+				       client->membership->id);
+		server->servants -= client->serves_only;
 		members_remove(&server->members, client->membership);
 	}
 	list_remove(&server->clients, &watch->node);
@@ -121,7 +124,7 @@ int server_init(struct server *server, int listener,
 
 static bool is_in_use(const struct server *server)
 {
-	return server->permanent || server->members.count ||
+	return server->permanent || server->members.count > server->servants ||
 	       !list_is_empty(&server->holds);
 }
 

@@ -5,6 +5,7 @@
 
 #include "daemon/groups.h"
 #include "daemon/members.h"
+#include "steering/editor.h"
 
 struct server;
 
@@ -20,6 +21,7 @@ struct client {
 	pid_t pid;
 	/* NULL until it joins. */
 	struct membership *membership;
+	bool serves_only;
 };
 
 /* Large and mostly unused: keep it in zeroed memory. */
@@ -41,6 +43,11 @@ struct server {
 
 	struct members members;
 	struct groups groups;
+	/* Members that do not keep the fabric alive. */
+	uint32_t servants;
+	/* Made when first asked for. */
+	struct steering_editor steering;
+	int steering_fd;
 };
 
 /*

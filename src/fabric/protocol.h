@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "fabric/flow_rule.h"
 #include "fabric/model.h"
 
 #define DAEMON_SOCKET_NAME "socket"
@@ -22,6 +23,8 @@ enum request_type {
 	REQUEST_STOP,
 	/* Set the model's drop fault. */
 	REQUEST_SET_DROP,
+	/* Gives the steering tables (descriptor 0): see steering/steering.h. */
+	REQUEST_STEERING,
 	/*
 	 * Become a member on host `index` for as long as this connection is
 	 * open. Brings FD_HOME and perhaps FD_MEMORY. Gives `member`.
@@ -48,6 +51,13 @@ enum request_type {
 	 */
 	REQUEST_JOIN_GROUP,
 	REQUEST_LEAVE_GROUP,
+	/* As in steering/editor.h. The first two give `index`. */
+	REQUEST_ADD_RULE,
+	REQUEST_CLAIM,
+	REQUEST_RELEASE,
+	/* The asker only serves others, so it does not keep the fabric alive.
+	 */
+	REQUEST_SERVE_ONLY,
 	REQUEST_TYPE_COUNT,
 };
 
@@ -70,6 +80,12 @@ struct request {
 		uint32_t member;
 		struct group_entry group;
 		struct drop_fault drop;
+		struct flow_rule rule;
+		struct {
+			/* enum steering_resource. */
+			uint32_t kind;
+			uint32_t index;
+		} resource;
 	};
 };
 

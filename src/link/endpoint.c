@@ -12,6 +12,7 @@
 #include "link/direct.h"
 #include "link/path.h"
 #include "link/peer.h"
+#include "link/switch.h"
 
 struct endpoint endpoint;
 
@@ -89,6 +90,8 @@ void endpoint_leave(void)
 		direct_unmap_canary(endpoint.home->canary);
 		munmap(endpoint.home, sizeof(struct home));
 	}
+	if (endpoint.steering)
+		munmap(endpoint.steering, sizeof(struct steering));
 	hidden_fd_close(&endpoint.socket);
 	endpoint_forget();
 }
@@ -97,6 +100,7 @@ void endpoint_forget(void)
 {
 	memset(&endpoint, 0, sizeof(endpoint));
 	direct_forget_thread();
+	switch_forget();
 }
 
 int endpoint_call(struct request *request, const struct message_fds *give,
@@ -105,9 +109,51 @@ int endpoint_call(struct request *request, const struct message_fds *give,
 	int err = daemon_call(hidden_fd_number(&endpoint.socket), request, give,
 			      reply, take);
 
-	if (err == -EPIPE)
-		endpoint.daemon_lost = true;
+	if (err != -EPIPE)
+		return err;
+	endpoint.daemon_lost = true;
+	return -EIO;
+}
+
+int endpoint_map_steering(void)
+{
+	struct request request = { .type = REQUEST_STEERING };
+	struct message_fds take;
+	struct reply reply;
+	int err;
+
+	if (endpoint.steering)
+		return 0;
+	err = endpoint_call(&request, NULL, &reply, &take);
+	if (err)
+		return err;
+	endpoint.steering =
+		shared_memory_map(take.fd[0], sizeof(struct steering));
+	message_fds_close(&take);
+	return endpoint.steering ? 0 : -ENOMEM;
+}
+
+int endpoint_claim(enum steering_resource resource, uint32_t *index)
+{
+	struct request request = { .type = REQUEST_CLAIM,
+				   .resource = { resource } };
+	struct reply reply;
+	int err = endpoint_call(&request, NULL, &reply, NULL);
+
+	if (!err)
+		*index = reply.index;
 	return err;
+}
+
+void endpoint_release(enum steering_resource resource, uint32_t index)
+{
+	struct request request = { .type = REQUEST_RELEASE,
+				   .resource = { resource, index } };
+	struct reply reply;
+
+	/* It fails only when the daemon, and so the entry, has gone. */
+	if (index)
+		endpoint_call(&request, NULL, &reply, NULL);
 }
 
 void endpoint_check_daemon(void)

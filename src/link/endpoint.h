@@ -10,6 +10,8 @@
 #include "fabric/client.h"
 #include "fabric/member.h"
 #include "link/home.h"
+#include "steering/steering.h"
+#include "wire/segment.h"
 
 #define PATH_BUCKETS 1024
 
@@ -20,6 +22,8 @@ struct endpoint {
 	struct fabric *fabric;
 	struct member *member;
 	struct home *home;
+	/* NULL until raw Ethernet is used. */
+	struct steering *steering;
 	uint32_t id;
 	/* The fabric's generation as last seen. */
 	uint32_t generation;
@@ -59,9 +63,14 @@ void endpoint_leave(void);
 /* In a forked child, which has none of the parent's shared mappings. */
 void endpoint_forget(void);
 
-/* As daemon_call(), on this member's connection. */
+/* As daemon_call(), on this member's connection, but -EIO for -EPIPE. */
 int endpoint_call(struct request *request, const struct message_fds *give,
 		  struct reply *reply, struct message_fds *take);
+int endpoint_map_steering(void);
+/* Entries in the steering tables. Releasing index 0 does nothing. */
+int endpoint_claim(enum steering_resource resource, uint32_t *index);
+void endpoint_release(enum steering_resource resource, uint32_t index);
+
 /* Sets `daemon_lost` if the daemon has gone. Costs a system call. */
 void endpoint_check_daemon(void);
 
@@ -74,6 +83,15 @@ static inline bool endpoint_is_stale(void)
 void endpoint_refresh(void);
 /* Make endpoint_is_stale() true. */
 void endpoint_make_stale(void);
+
+/* The block that holds a QP number. Its `member` may be MEMBER_NONE. */
+static inline union qpn_block qpn_owner(uint32_t qpn)
+{
+	const union qpn_block *block =
+		&endpoint.fabric->qpn_blocks[(qpn & QPN_MASK) >> 8];
+
+	return (union qpn_block){ .word = load_acquire(&block->word) };
+}
 
 /* Decide the fate of one packet while `endpoint.loss` is not zero. */
 bool endpoint_loses_packet(void);

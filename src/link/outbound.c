@@ -12,11 +12,12 @@
 /* Bounds the time that a small message waits behind another QP's bulk. */
 #define LENT_MAX (4 * MIB)
 #define PREFETCH_AHEAD (4 * CACHE_LINE)
+#define UNRELIABLE_PATIENCE (500 * MILLISECOND)
 #define NUDGE_AFTER (20 * MICROSECOND)
 
 static void cut(struct segment *segment, uint32_t limit)
 {
-	if (segment->length <= limit || segment->service == SERVICE_UD)
+	if (segment->length <= limit || !service_is_connected(segment->service))
 		return;
 	segment->length = limit >> segment->mtu_shift << segment->mtu_shift;
 	segment->flags &= ~SEGMENT_ENDING;
@@ -264,7 +265,8 @@ const struct segment *outbound_reap(struct peer *peer, uint64_t limit,
 	return NULL;
 }
 
-APART uint64_t outbound_stall(struct peer *peer, uint64_t now)
+/* For how long the peer has been seen to consume nothing. */
+static uint64_t stall_of(struct peer *peer, uint64_t now)
 {
 	struct outbound *out = &peer->out;
 	uint64_t consumed = outbound_consumed(peer);
@@ -278,13 +280,18 @@ APART uint64_t outbound_stall(struct peer *peer, uint64_t now)
 	return now - MIN(now, out->stalled_since);
 }
 
+APART bool outbound_has_stalled(struct peer *peer)
+{
+	return stall_of(peer, clock_now()) > UNRELIABLE_PATIENCE;
+}
+
 void outbound_nudge_stalled(uint64_t now)
 {
 	list_for_each(struct peer, peer, &endpoint.owing, owing_node) {
 		/* Copying a loan takes about this long at the worst. */
 		uint64_t copying = MIN(peer->out.lent, LOAN_MAX) / 4;
 
-		if (outbound_stall(peer, now) > NUDGE_AFTER + copying)
+		if (stall_of(peer, now) > NUDGE_AFTER + copying)
 			member_wake(peer->member, MEMBER_POLLING);
 	}
 }

@@ -44,12 +44,20 @@ struct path {
 struct path *path_get(uint32_t source, const struct address *address);
 void path_destroy_all(void);
 
+static inline void path_count_whole(struct path *path, uint32_t packets,
+				    uint64_t bytes)
+{
+	path->packets += packets;
+	path->bytes += bytes;
+	list_append(&endpoint.uncounted, &path->uncounted_node);
+}
+
+/* `bytes` are those between the BTH and the ICRC. */
 static inline void path_count(struct path *path, uint32_t packets,
 			      uint32_t bytes)
 {
-	path->packets += packets;
-	path->bytes += bytes + (uint64_t)packets * path->packet_overhead;
-	list_append(&endpoint.uncounted, &path->uncounted_node);
+	path_count_whole(path, packets,
+			 bytes + (uint64_t)packets * path->packet_overhead);
 }
 
 static inline void path_count_segment(struct path *path,

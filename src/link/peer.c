@@ -86,7 +86,7 @@ struct peer *peer_connect(uint32_t id)
 		err = introduce(id, fd, &peer);
 		syscall(SYS_close, fd);
 	}
-	if (err && err != -ESRCH && err != -EPIPE)
+	if (err && err != -ESRCH && err != -EIO)
 		explain("cannot open a ring to process %d: %s",
 			fabric_member(endpoint.fabric, id)->pid,
 			strerror(-err));
@@ -152,7 +152,7 @@ APART void peer_notice_arrivals(void)
 	for (; endpoint.introductions != waiting; endpoint.introductions++) {
 		int err = accept_introduction();
 
-		if (err && err != -EAGAIN && err != -EPIPE)
+		if (err && err != -EAGAIN && err != -EIO)
 			explain("cannot take a ring from another process: %s",
 				strerror(-err));
 	}

@@ -6,6 +6,8 @@
 #include <netinet/ip6.h>
 #include <netinet/udp.h>
 
+#include "wire/checksum.h"
+
 #define LRH_SIZE 8
 #define BTH_SIZE 12
 #define ICRC_SIZE 4
@@ -13,17 +15,6 @@
 /* An IPv4 header fills the second half of the 40 bytes. */
 #define IPV4_OFFSET (GRH_SIZE - sizeof(struct iphdr))
 #define MAPPED_IPV4_OFFSET 12
-
-static uint16_t internet_checksum(const uint8_t *bytes, size_t size)
-{
-	uint32_t sum = 0;
-
-	for (size_t i = 0; i < size; i += 2)
-		sum += bytes[i] << 8 | bytes[i + 1];
-	while (sum >> 16)
-		sum = (sum & 0xffff) + (sum >> 16);
-	return htobe16((uint16_t)~sum);
-}
 
 static void build_ipv4(const struct grh_fields *fields, uint32_t payload,
 		       uint8_t *header)
@@ -40,7 +31,7 @@ static void build_ipv4(const struct grh_fields *fields, uint32_t payload,
 
 	memcpy(&ip.saddr, fields->source.raw + MAPPED_IPV4_OFFSET, 4);
 	memcpy(&ip.daddr, fields->dest.raw + MAPPED_IPV4_OFFSET, 4);
-	ip.check = internet_checksum((const uint8_t *)&ip, sizeof(ip));
+	ip.check = checksum_finish(checksum_add(0, &ip, sizeof(ip)));
 	memset(header, 0, IPV4_OFFSET);
 	memcpy(header + IPV4_OFFSET, &ip, sizeof(ip));
 }

@@ -17,8 +17,16 @@ enum service {
 	SERVICE_RC,
 	SERVICE_UC,
 	SERVICE_UD,
+	/* Ethernet frames. */
+	SERVICE_RAW,
 	SERVICE_COUNT,
 };
+
+/* The others send datagrams, which are never cut. */
+static inline bool service_is_connected(unsigned int service)
+{
+	return service < SERVICE_UD;
+}
 
 enum operation {
 	OP_SEND,
@@ -86,6 +94,20 @@ struct segment {
 			uint16_t dest_lid;
 			uint8_t service_level;
 		} datagram;
+		/* What steering found. */
+		struct {
+			uint32_t tag;
+			uint32_t hash;
+			/* enum ibv_rx_hash_fields. */
+			uint8_t hashed_fields;
+			/* enum checksum: those that are right. */
+			uint8_t checksums;
+			/* As in struct layer_fields. */
+			uint8_t has;
+			uint8_t protocol;
+			/* Those three are of the inner layer. */
+			uint8_t tunnelled;
+		} frame;
 		uint8_t syndrome;
 	};
 };
@@ -122,7 +144,7 @@ static inline uint32_t packet_count(uint32_t length, unsigned int mtu_shift)
 
 static inline uint32_t segment_packets(const struct segment *segment)
 {
-	return segment->service == SERVICE_UD
+	return !service_is_connected(segment->service)
 		       ? 1
 		       : packet_count(segment->length, segment->mtu_shift);
 }

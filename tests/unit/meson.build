@@ -1,5 +1,5 @@
 unit_tests = {
-  'bulk': files('../../src/link/bulk.c'),
+  'bulk': [],
   'containers': [],
   'route': [files('../../src/daemon/build.c',
                   '../../src/daemon/default_fabric.c'), mgmt_sources],

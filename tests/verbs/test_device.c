@@ -194,7 +194,8 @@ static void missing_features_are_refused(void)
 			       IBV_ACCESS_ON_DEMAND));
 	assert_null(ibv_alloc_mw(device()->pd, IBV_MW_TYPE_2));
 	assert_null(ibv_open_xrcd(context, &xrcd));
-	assert_null(ibv_create_qp(device()->pd, &raw));
+	if (!form.roce)
+		assert_null(ibv_create_qp(device()->pd, &raw));
 	assert_null(mlx5dv_open_device(context->device, &devx));
 }
 

@@ -40,6 +40,17 @@ static const struct method methods[] = {
 		     UVERBS_ATTR_QUERY_GID_TABLE_FLAGS,
 		     UVERBS_ATTR_QUERY_GID_TABLE_RESP_ENTRIES,
 		     UVERBS_ATTR_QUERY_GID_TABLE_RESP_NUM_ENTRIES) },
+	{ UVERBS_OBJECT_COUNTERS, UVERBS_METHOD_COUNTERS_CREATE,
+	  method_create_counters,
+	  ATTRIBUTES(UVERBS_ATTR_CREATE_COUNTERS_HANDLE) },
+	{ UVERBS_OBJECT_COUNTERS, UVERBS_METHOD_COUNTERS_DESTROY,
+	  method_destroy_counters,
+	  ATTRIBUTES(UVERBS_ATTR_DESTROY_COUNTERS_HANDLE), .always = true },
+	{ UVERBS_OBJECT_COUNTERS, UVERBS_METHOD_COUNTERS_READ,
+	  method_read_counters,
+	  ATTRIBUTES(UVERBS_ATTR_READ_COUNTERS_HANDLE,
+		     UVERBS_ATTR_READ_COUNTERS_BUFF,
+		     UVERBS_ATTR_READ_COUNTERS_FLAGS) },
 	{ MLX5_IB_OBJECT_UAR, MLX5_IB_METHOD_UAR_OBJ_ALLOC, method_alloc_uar,
 	  ATTRIBUTES(MLX5_IB_ATTR_UAR_OBJ_ALLOC_HANDLE,
 		     MLX5_IB_ATTR_UAR_OBJ_ALLOC_TYPE,
@@ -85,6 +96,7 @@ int call_read(const struct call *call, uint16_t id, struct call_buffer *buffer)
 	if (!data)
 		return -EFAULT;
 	buffer->size = attribute->len;
+	buffer->original = data;
 	memcpy(buffer->bytes, data, MIN(buffer->size, sizeof(buffer->bytes)));
 	return 0;
 }
@@ -105,6 +117,15 @@ int call_write(const struct call *call, uint16_t id, const void *data,
 	memset(to + size, 0, attribute->len - size);
 	attribute->flags |= UVERBS_ATTR_F_VALID_OUTPUT;
 	return 0;
+}
+
+int call_destroy(struct call *call, uint16_t id, enum object_type type)
+{
+	uint64_t handle;
+
+	if (call_read_number(call, id, &handle))
+		return -EINVAL;
+	return object_destroy_handle(call->context, type, handle, NULL);
 }
 
 static bool takes(const struct method *method, uint16_t id)

@@ -15,8 +15,9 @@
 /* A copy of an input, or an output to be, extended with zeros. */
 struct call_buffer {
 	_Alignas(8) uint8_t bytes[CALL_BUFFER_SIZE];
-	/* The size of the program's own buffer. */
+	/* The program's own buffer. */
 	size_t size;
+	const uint8_t *original;
 };
 
 struct call {
@@ -25,6 +26,9 @@ struct call {
 	struct ib_uverbs_ioctl_hdr *header;
 	/* For a command: its core and driver parts. */
 	const void *request;
+	/* For one that may outgrow a call_buffer: the program's own copy. */
+	const uint8_t *whole_request;
+	size_t whole_request_size;
 	void *response;
 	size_t response_size;
 	const void *driver_request;
@@ -41,6 +45,9 @@ int call_read_number(const struct call *call, uint16_t id, uint64_t *value);
 /* Cuts `data` or pads it with zeros to the size of the attribute. */
 int call_write(const struct call *call, uint16_t id, const void *data,
 	       size_t size);
+
+/* Destroy the object whose handle is in attribute `id`. */
+int call_destroy(struct call *call, uint16_t id, enum object_type type);
 
 /* Copy an input attribute, which may be absent. */
 int call_read(const struct call *call, uint16_t id, struct call_buffer *buffer);

@@ -74,6 +74,29 @@ static const struct command extended_commands[] = {
 						      create_flags),
 					     SIZE(ex_create_qp_resp), 0 },
 	[IB_USER_VERBS_EX_CMD_MODIFY_QP] = PLAIN(modify_qp, 0),
+	[IB_USER_VERBS_EX_CMD_CREATE_FLOW] = ANSWERED(create_flow, 0),
+	[IB_USER_VERBS_EX_CMD_DESTROY_FLOW] = PLAIN(destroy_flow, CLEANS_UP),
+	[IB_USER_VERBS_EX_CMD_CREATE_WQ] = { command_create_wq,
+					     offsetof(struct
+						      ib_uverbs_ex_create_wq,
+						      create_flags),
+					     SIZE(ex_create_wq_resp), 0 },
+	[IB_USER_VERBS_EX_CMD_MODIFY_WQ] = { command_modify_wq,
+					     offsetof(struct
+						      ib_uverbs_ex_modify_wq,
+						      flags),
+					     0, 0 },
+	[IB_USER_VERBS_EX_CMD_DESTROY_WQ] = { command_destroy_wq,
+					      SIZE(ex_destroy_wq),
+					      SIZE(ex_destroy_wq_resp),
+					      CLEANS_UP },
+	[IB_USER_VERBS_EX_CMD_CREATE_RWQ_IND_TBL] = { command_create_table,
+						      SIZE(ex_create_rwq_ind_table),
+						      SIZE(ex_create_rwq_ind_table_resp),
+						      0 },
+	[IB_USER_VERBS_EX_CMD_DESTROY_RWQ_IND_TBL] = { command_destroy_table,
+						       SIZE(ex_destroy_rwq_ind_table),
+						       0, CLEANS_UP },
 };
 
 static const struct command *find(uint64_t number)
@@ -122,6 +145,8 @@ int method_invoke_write(struct call *call)
 
 	call->request = request.bytes +
 			(command->flags & AS_EXTENDED ? sizeof(uint64_t) : 0);
+	call->whole_request = request.original;
+	call->whole_request_size = request.size;
 	call->driver_request = driver_request.bytes;
 	call->response = response.bytes;
 	call->driver_response = driver_response.bytes;

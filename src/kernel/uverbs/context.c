@@ -4,18 +4,34 @@
 
 struct slots object_handles;
 
-static const char *const type_names[OBJECT_TYPE_COUNT] = {
-	[OBJECT_QP] = "QP",   [OBJECT_SRQ] = "SRQ", [OBJECT_CQ] = "CQ",
-	[OBJECT_AH] = "AH",   [OBJECT_MR] = "MR",   [OBJECT_PD] = "PD",
-	[OBJECT_UAR] = "UAR",
+static const struct object_kind {
+	const char *name;
+	uint32_t limit;
+} kinds[OBJECT_TYPE_COUNT] = {
+	[OBJECT_FLOW] = { "flow", SLOTS_MAX },
+	[OBJECT_COUNTERS] = { "counters object", SLOTS_MAX },
+	[OBJECT_QP] = { "QP", MAX_QPS },
+	[OBJECT_TABLE] = { "indirection table", MAX_INDIRECTION_TABLES },
+	[OBJECT_WQ] = { "WQ", MAX_WQS },
+	[OBJECT_SRQ] = { "SRQ", MAX_SRQS },
+	[OBJECT_CQ] = { "CQ", MAX_CQS },
+	[OBJECT_AH] = { "AH", MAX_AHS },
+	[OBJECT_MR] = { "MR", MAX_MRS },
+	[OBJECT_PD] = { "PD", MAX_PDS },
+	[OBJECT_UAR] = { "UAR", SLOTS_MAX },
 };
 
 void *object_create(struct context *context, enum object_type type, size_t size)
 {
 	static uint32_t fork_count;
-	struct object *object = calloc(1, size);
+	struct object *object;
 	int handle;
 
+	if (context->object_counts[type] == kinds[type].limit)
+		return refuse(NULL, "%s has %u %ss, which is its limit",
+			      context->node->device, kinds[type].limit,
+			      kinds[type].name);
+	object = calloc(1, size);
 	if (!object)
 		return NULL;
 	/* The fork may have caught another thread changing the free list. */
@@ -30,6 +46,7 @@ void *object_create(struct context *context, enum object_type type, size_t size)
 	object->context = context;
 	object->handle = handle;
 	object->type = type;
+	context->object_counts[type]++;
 	list_append(&context->objects[type], &object->node);
 	return object;
 }
@@ -42,7 +59,7 @@ void *object_find(const struct context *context, enum object_type type,
 	if (object && object->context == context && object->type == type)
 		return object;
 	return refuse(NULL, "this opening of %s has no %s with handle %u",
-		      context->node->device, type_names[type], handle);
+		      context->node->device, kinds[type].name, handle);
 }
 
 void object_use(struct object *user, unsigned int position, void *used)
@@ -64,6 +81,7 @@ void object_destroy(struct object *object, uint32_t *events_read)
 		object->destroy(object, events_read ? events_read : ignored);
 	for (unsigned int i = 0; i < OBJECT_MAX_USES; i++)
 		object_use(object, i, NULL);
+	object->context->object_counts[object->type]--;
 	list_remove(&object->context->objects[object->type], &object->node);
 	slots_remove(&object_handles, object->handle);
 	free(object);
@@ -78,7 +96,7 @@ int object_destroy_handle(struct context *context, enum object_type type,
 		return -ENOENT;
 	if (object->users)
 		return refuse(-EBUSY, "the %s is still in use, %u times",
-			      type_names[type], object->users);
+			      kinds[type].name, object->users);
 	object_destroy(object, events_read);
 	return 0;
 }

@@ -12,7 +12,11 @@
 
 /* In the order in which closing the device destroys them: users first. */
 enum object_type {
+	OBJECT_FLOW,
+	OBJECT_COUNTERS,
 	OBJECT_QP,
+	OBJECT_TABLE,
+	OBJECT_WQ,
 	OBJECT_SRQ,
 	OBJECT_CQ,
 	OBJECT_AH,
@@ -37,6 +41,7 @@ struct context {
 	/* The provider's own, once its calls are wrapped. */
 	struct ibv_context *verbs;
 	struct list objects[OBJECT_TYPE_COUNT];
+	uint32_t object_counts[OBJECT_TYPE_COUNT];
 };
 
 #define OBJECT_MAX_USES 4
@@ -62,7 +67,7 @@ static inline bool context_is_inherited(const struct context *context)
 	return context->fork_count != engine_fork_count;
 }
 
-/* A zeroed object of `size` bytes with a handle, or NULL. */
+/* A zeroed object of `size` bytes with a handle, or NULL at the limit. */
 void *object_create(struct context *context, enum object_type type,
 		    size_t size);
 /* Returns NULL, having said so, unless `handle` is one of that type here. */

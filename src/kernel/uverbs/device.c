@@ -4,6 +4,7 @@
 
 #include "fabric/identity.h"
 #include "kernel/uverbs/handlers.h"
+#include "steering/rss.h"
 
 #define UAR_LOG_SIZE 12
 
@@ -52,6 +53,7 @@ void device_close_registers(struct context *context)
 
 int command_get_context(struct call *call)
 {
+	static uint32_t contexts_made;
 	const struct mlx5_ib_alloc_ucontext_req_v2 *request =
 		call->driver_request;
 	struct mlx5_ib_alloc_ucontext_resp *driver = call->driver_response;
@@ -69,6 +71,7 @@ int command_get_context(struct call *call)
 		return fd;
 	context->hca.async_events = &context->async_events;
 	list_append(&engine.hcas, &context->hca.node);
+	context->hca.domain = (uint64_t)endpoint.id << 32 | ++contexts_made;
 	context->ready = true;
 
 	response->async_fd = fd;
@@ -95,6 +98,31 @@ int command_get_context(struct call *call)
 		.num_uars_per_page = 1,
 	};
 	return 0;
+}
+
+static void describe_raw_ethernet(struct ib_uverbs_ex_query_device_resp *core,
+				  struct mlx5_ib_query_device_resp *driver)
+{
+	const uint32_t raw_only = 1 << IBV_QPT_RAW_PACKET;
+
+	core->base.device_cap_flags |=
+		IBV_DEVICE_RAW_IP_CSUM | IBV_DEVICE_MANAGED_FLOW_STEERING;
+	core->raw_packet_caps =
+		IBV_RAW_PACKET_CAP_CVLAN_STRIPPING | IBV_RAW_PACKET_CAP_IP_CSUM;
+	core->rss_caps =
+		(struct ib_uverbs_rss_caps){ raw_only, MAX_INDIRECTION_TABLES,
+					     HASH_MAX_QUEUES };
+	core->max_wq_type_rq = MAX_WQS;
+	driver->tso_caps = (struct mlx5_ib_tso_caps){ MAX_TSO_SIZE, raw_only };
+	driver->rss_caps =
+		(struct mlx5_ib_rss_caps){ RSS_IPV4 | RSS_IPV6 | RSS_TCP |
+						   RSS_UDP | MLX5_RX_HASH_INNER,
+					   MLX5_RX_HASH_FUNC_TOEPLITZ };
+	driver->tunnel_offloads_caps = MLX5_IB_TUNNELED_OFFLOADS_VXLAN |
+				       MLX5_IB_TUNNELED_OFFLOADS_GRE |
+				       MLX5_IB_TUNNELED_OFFLOADS_GENEVE |
+				       MLX5_IB_TUNNELED_OFFLOADS_MPLS_GRE |
+				       MLX5_IB_TUNNELED_OFFLOADS_MPLS_UDP;
 }
 
 int command_query_device(struct call *call)
@@ -144,6 +172,8 @@ int command_query_device(struct call *call)
 		.local_ca_ack_delay = ACK_DELAY,
 		.phys_port_cnt = 1,
 	};
+	if (call->context->hca.ethernet)
+		describe_raw_ethernet(response, driver);
 	response->response_length = MIN(sizeof(*response), call->response_size);
 	response->timestamp_mask = INT64_MAX;
 	response->hca_core_clock = CLOCK_KHZ;
@@ -180,10 +210,6 @@ int method_alloc_uar(struct call *call)
 
 int method_destroy_uar(struct call *call)
 {
-	uint64_t handle;
-
-	if (call_read_number(call, MLX5_IB_ATTR_UAR_OBJ_DESTROY_HANDLE,
-			     &handle))
-		return -EINVAL;
-	return object_destroy_handle(call->context, OBJECT_UAR, handle, NULL);
+	return call_destroy(call, MLX5_IB_ATTR_UAR_OBJ_DESTROY_HANDLE,
+			    OBJECT_UAR);
 }

@@ -43,6 +43,33 @@ int command_destroy_srq(struct call *call);
 /* qp.c */
 int command_create_qp(struct call *call);
 int command_destroy_qp(struct call *call);
+/* Check a QP's or WQ's receive ring, and fill in where it is. */
+int receive_ring_describe(uint64_t ring, uint64_t doorbell, uint32_t count,
+			  uint32_t shift, struct receive_queue *queue);
+/* enum rule_flag from a QP's MLX5_QP_FLAG_*. */
+uint8_t rule_flags_of(uint32_t driver_flags);
+
+/* wq.c */
+int command_create_wq(struct call *call);
+int command_modify_wq(struct call *call);
+int command_destroy_wq(struct call *call);
+
+/* rss.c */
+int command_create_table(struct call *call);
+int command_destroy_table(struct call *call);
+int create_hash_qp(struct call *call);
+
+/* flow.c */
+int command_create_flow(struct call *call);
+int command_destroy_flow(struct call *call);
+
+/* counters.c */
+int method_create_counters(struct call *call);
+int method_destroy_counters(struct call *call);
+int method_read_counters(struct call *call);
+/* For a flow that is being made: take its points, and give the counter. */
+int counters_bind(const struct call *call, struct object *counters,
+		  uint32_t *index);
 
 /* qp_state.c */
 int command_modify_qp(struct call *call);

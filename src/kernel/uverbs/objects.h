@@ -27,4 +27,13 @@ struct user_qp {
 	struct ib_uverbs_modify_qp attributes;
 	struct ib_uverbs_qp_cap capacity;
 	bool signals_all;
+	/* enum rule_flag, for the flows that lead to it. */
+	uint8_t rule_flags;
+	/* Not 0 for a hash QP, which has nothing in `qp` but its service. */
+	uint32_t hash;
+};
+
+struct user_wq {
+	struct object object;
+	struct qp qp;
 };

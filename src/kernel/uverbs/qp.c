@@ -7,6 +7,9 @@
 #define DRIVER_FLAGS                                                           \
 	(MLX5_QP_FLAG_SIGNATURE | MLX5_QP_FLAG_SCATTER_CQE |                   \
 	 MLX5_QP_FLAG_ALLOW_SCATTER_CQE | MLX5_QP_FLAG_UAR_PAGE_INDEX)
+#define RAW_DRIVER_FLAGS                                                       \
+	(MLX5_QP_FLAG_TUNNEL_OFFLOADS | MLX5_QP_FLAG_TIR_ALLOW_SELF_LB_UC |    \
+	 MLX5_QP_FLAG_TIR_ALLOW_SELF_LB_MC)
 #define RECEIVE_MIN_SHIFT 4
 #define USER_INDEX_MAX 0xffffff
 
@@ -15,6 +18,8 @@ struct qp_parts {
 	struct user_cq *send_cq;
 	struct user_cq *receive_cq;
 	struct user_srq *srq;
+	struct send_queue send_queue;
+	struct receive_queue receives;
 };
 
 static int service_of(uint8_t type)
@@ -27,6 +32,7 @@ static int service_of(uint8_t type)
 	case IB_UVERBS_QPT_UD:
 		return SERVICE_UD;
 	case IB_UVERBS_QPT_RAW_PACKET:
+		return SERVICE_RAW;
 	case IB_UVERBS_QPT_XRC_INI:
 	case IB_UVERBS_QPT_XRC_TGT:
 	case IB_UVERBS_QPT_DRIVER:
@@ -60,28 +66,80 @@ static bool is_queue_size(uint32_t count)
 	return !count || (is_power_of_two(count) && count <= MAX_QUEUE_ENTRIES);
 }
 
-static size_t receive_ring_size(const struct mlx5_ib_create_qp *driver)
+int receive_ring_describe(uint64_t ring, uint64_t doorbell, uint32_t count,
+			  uint32_t shift, struct receive_queue *queue)
 {
-	return driver->rq_wqe_count
-		       ? (size_t)driver->rq_wqe_count << driver->rq_wqe_shift
-		       : 0;
+	if (!count)
+		shift = RECEIVE_MIN_SHIFT;
+	if (!is_queue_size(count) || shift < RECEIVE_MIN_SHIFT ||
+	    shift > __builtin_ctz(MAX_RECEIVE_WQE_SIZE))
+		return -EINVAL;
+	*queue = (struct receive_queue){
+		.entries = to_pointer(ring),
+		.doorbell = (const __be32 *)to_pointer(doorbell) + MLX5_RCV_DBR,
+		.count = count,
+		.entry_shift = shift,
+	};
+	return user_queue_check(ring, count << shift, doorbell);
 }
 
-static int check_rings(const struct mlx5_ib_create_qp *driver)
+static int find_rings(const struct mlx5_ib_create_qp *driver, bool raw,
+		      struct qp_parts *parts)
 {
+	struct receive_queue *receives = &parts->receives;
+	uint64_t blocks;
+	int err;
+
 	if (!is_queue_size(driver->sq_wqe_count) ||
-	    !is_queue_size(driver->rq_wqe_count) ||
 	    driver->uidx > USER_INDEX_MAX)
 		return -EINVAL;
-	if (driver->rq_wqe_count &&
-	    (driver->rq_wqe_shift < RECEIVE_MIN_SHIFT ||
-	     driver->rq_wqe_shift > __builtin_ctz(MAX_RECEIVE_WQE_SIZE)))
-		return -EINVAL;
-	return user_queue_check(driver->buf_addr,
-				receive_ring_size(driver) +
-					(size_t)driver->sq_wqe_count *
-						MLX5_SEND_WQE_BB,
-				driver->db_addr);
+	err = receive_ring_describe(driver->buf_addr, driver->db_addr,
+				    driver->rq_wqe_count, driver->rq_wqe_shift,
+				    receives);
+	if (err)
+		return err;
+	receives->pd = parts->pd->handle;
+	receives->has_header = driver->flags & MLX5_QP_FLAG_SIGNATURE;
+	blocks = raw ? driver->sq_buf_addr
+		     : driver->buf_addr +
+				 (receives->count << receives->entry_shift);
+	parts->send_queue = (struct send_queue){
+		to_pointer(blocks),
+		(const __be32 *)to_pointer(driver->db_addr) + MLX5_SND_DBR,
+		driver->sq_wqe_count,
+	};
+	return user_queue_check(
+		blocks, (uint64_t)driver->sq_wqe_count * MLX5_SEND_WQE_BB,
+		driver->db_addr);
+}
+
+uint8_t rule_flags_of(uint32_t driver_flags)
+{
+	return (driver_flags & MLX5_QP_FLAG_TUNNEL_OFFLOADS ? RULE_SEES_INNER
+							    : 0) |
+	       (driver_flags & MLX5_QP_FLAG_TIR_ALLOW_SELF_LB_UC
+			? RULE_LOOPS_UNICAST
+			: 0) |
+	       (driver_flags & MLX5_QP_FLAG_TIR_ALLOW_SELF_LB_MC
+			? RULE_LOOPS_MULTICAST
+			: 0);
+}
+
+static int check_features(const struct call *call, bool raw)
+{
+	const struct ib_uverbs_ex_create_qp *request = call->request;
+	const struct mlx5_ib_create_qp *driver = call->driver_request;
+	uint32_t flags = IB_UVERBS_QP_CREATE_BLOCK_MULTICAST_LOOPBACK |
+			 (raw ? IB_UVERBS_QP_CREATE_CVLAN_STRIPPING : 0);
+
+	if (request->comp_mask || (request->create_flags & ~flags) ||
+	    (driver->flags & ~(DRIVER_FLAGS | (raw ? RAW_DRIVER_FLAGS : 0))))
+		return -EOPNOTSUPP;
+	if (!raw)
+		return 0;
+	if (!call->context->hca.ethernet || request->is_srq)
+		return -EOPNOTSUPP;
+	return endpoint_map_steering();
 }
 
 static void describe(const struct call *call, const struct qp_parts *parts,
@@ -89,8 +147,6 @@ static void describe(const struct call *call, const struct qp_parts *parts,
 {
 	const struct ib_uverbs_ex_create_qp *request = call->request;
 	const struct mlx5_ib_create_qp *driver = call->driver_request;
-	const __be32 *doorbell = to_pointer(driver->db_addr);
-	uint8_t *rings = to_pointer(driver->buf_addr);
 	struct qp *qp = &user->qp;
 
 	qp->service = service_of(request->qp_type);
@@ -101,17 +157,11 @@ static void describe(const struct call *call, const struct qp_parts *parts,
 	qp->hca = &call->context->hca;
 	qp->send_cq = &parts->send_cq->cq;
 	qp->receive_cq = &parts->receive_cq->cq;
-	qp->send_queue = (struct send_queue){ rings + receive_ring_size(driver),
-					      &doorbell[MLX5_SND_DBR],
-					      driver->sq_wqe_count };
-	qp->own_receives = (struct receive_queue){
-		.entries = rings,
-		.doorbell = &doorbell[MLX5_RCV_DBR],
-		.count = driver->rq_wqe_count,
-		.pd = qp->pd,
-		.entry_shift = driver->rq_wqe_shift,
-		.has_header = driver->flags & MLX5_QP_FLAG_SIGNATURE,
-	};
+	qp->send_queue = parts->send_queue;
+	qp->own_receives = parts->receives;
+	qp->strips_vlan =
+		request->create_flags & IB_UVERBS_QP_CREATE_CVLAN_STRIPPING;
+	user->rule_flags = rule_flags_of(driver->flags);
 	qp->receives = parts->srq ? &parts->srq->queue : &qp->own_receives;
 	qp->events = (struct event_source){ &call->context->async_events,
 					    request->user_handle };
@@ -148,15 +198,15 @@ int command_create_qp(struct call *call)
 	struct user_qp *user;
 	int err;
 
+	if (request->comp_mask == IB_UVERBS_CREATE_QP_MASK_IND_TABLE)
+		return create_hash_qp(call);
 	if (service < 0)
 		return service;
-	if (request->comp_mask || (driver->flags & ~DRIVER_FLAGS) ||
-	    (request->create_flags &
-	     ~IB_UVERBS_QP_CREATE_BLOCK_MULTICAST_LOOPBACK))
-		return -EOPNOTSUPP;
-	err = find_parts(call, &parts);
+	err = check_features(call, service == SERVICE_RAW);
 	if (!err)
-		err = check_rings(driver);
+		err = find_parts(call, &parts);
+	if (!err)
+		err = find_rings(driver, service == SERVICE_RAW, &parts);
 	if (err)
 		return err;
 	user = object_create(call->context, OBJECT_QP, sizeof(*user));
@@ -165,7 +215,7 @@ int command_create_qp(struct call *call)
 	describe(call, &parts, user);
 	if (qp_create(&user->qp)) {
 		object_destroy(&user->object, NULL);
-		return refuse(-ENOMEM, "no QP number is left, of %u", MAX_QPS);
+		return refuse(-ENOMEM, "no QP number is left");
 	}
 	user->object.destroy = destroy_qp;
 	object_use(&user->object, 0, parts.pd);

@@ -51,14 +51,16 @@ struct transition {
 	uint32_t optional[SERVICE_COUNT];
 };
 
-#define BY_SERVICE(datagram, connected, reliable_too)                          \
+#define SERVICES(datagram, connected, reliable_too)                            \
+	[SERVICE_UD] = (datagram), [SERVICE_UC] = (connected),                 \
+	[SERVICE_RC] = (connected) | (reliable_too)
+#define BY_SERVICE(...)                                                        \
 	{                                                                      \
-		[SERVICE_UD] = (datagram), [SERVICE_UC] = (connected),         \
-		[SERVICE_RC] = (connected) | (reliable_too)                    \
+		SERVICES(__VA_ARGS__)                                          \
 	}
 #define INITIAL                                                                \
-	BY_SERVICE(IBV_QP_PKEY_INDEX | IBV_QP_PORT | IBV_QP_QKEY,              \
-		   IBV_QP_PKEY_INDEX | IBV_QP_PORT | IBV_QP_ACCESS_FLAGS, 0)
+	SERVICES(IBV_QP_PKEY_INDEX | IBV_QP_PORT | IBV_QP_QKEY,                \
+		 IBV_QP_PKEY_INDEX | IBV_QP_PORT | IBV_QP_ACCESS_FLAGS, 0)
 #define WHILE_SENDING                                                          \
 	BY_SERVICE(IBV_QP_CUR_STATE | IBV_QP_QKEY,                             \
 		   IBV_QP_CUR_STATE | IBV_QP_ALT_PATH | IBV_QP_ACCESS_FLAGS |  \
@@ -71,8 +73,8 @@ struct transition {
 
 /* Besides these, any state goes to RESET, and any but RESET to ERR. */
 static const struct transition transitions[STATE_COUNT][STATE_COUNT] = {
-	[IBV_QPS_RESET][IBV_QPS_INIT] = { true, .required = INITIAL },
-	[IBV_QPS_INIT][IBV_QPS_INIT] = { true, .optional = INITIAL },
+	[IBV_QPS_RESET][IBV_QPS_INIT] = { true, .required = { INITIAL, [SERVICE_RAW] = IBV_QP_PORT } },
+	[IBV_QPS_INIT][IBV_QPS_INIT] = { true, .optional = { INITIAL } },
 	[IBV_QPS_INIT][IBV_QPS_RTR] = {
 		true,
 		BY_SERVICE(0, IBV_QP_AV | IBV_QP_PATH_MTU | IBV_QP_DEST_QPN |
@@ -226,6 +228,8 @@ int command_modify_qp(struct call *call)
 
 	if (!user)
 		return -EINVAL;
+	if (user->hash)
+		return -ENOSYS;
 	if (mask & ~(STANDARD_ATTRIBUTES | IBV_QP_RATE_LIMIT))
 		return -EOPNOTSUPP;
 	state = mask & IBV_QP_STATE ? request->qp_state : user->qp.state;
@@ -260,6 +264,8 @@ int command_query_qp(struct call *call)
 
 	if (!user)
 		return -EINVAL;
+	if (user->hash)
+		return -ENOSYS;
 	qp = &user->qp;
 	*response = (struct ib_uverbs_query_qp_resp){
 		.dest = user->attributes.dest,

@@ -29,7 +29,7 @@ int user_memory_check(uint64_t address, uint64_t length, bool writable)
 
 int user_queue_check(uint64_t ring, uint64_t size, uint64_t doorbell)
 {
-	if (doorbell % sizeof(uint64_t) || ring % CACHE_LINE)
+	if (doorbell % sizeof(uint64_t) || ring % 16)
 		return -EINVAL;
 	if (user_memory_check(ring, size, true) ||
 	    user_memory_check(doorbell, sizeof(uint64_t), true))

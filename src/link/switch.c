@@ -1,0 +1,86 @@
+#include "link/switch.h"
+
+#include <linux/if_ether.h>
+#include <stdlib.h>
+
+static struct stations stations;
+
+static APART void take_census(void)
+{
+	const struct fabric *fabric = endpoint.fabric;
+	const struct node *node;
+	struct station *list = reallocarray(
+		stations.list, fabric->nodes.count + 1, sizeof(*list));
+	uint32_t room = fabric->nodes.count;
+
+	stations.count = 0;
+	if (!list)
+		return;
+	stations.list = list;
+	stations.epoch = endpoint.epoch;
+	for (uint32_t i = 0; i < room && (node = fabric_node(fabric, i)); i++) {
+		uint32_t index = node_port(node, 1);
+		const struct port *port = fabric_port(fabric, index);
+
+		if (node->type != NODE_ADAPTER ||
+		    node->link_layer != LINK_ETHERNET || !port)
+			continue;
+		list[stations.count] = (struct station){
+			.has_link = port->state == PORT_ACTIVE,
+			.port = index,
+		};
+		memcpy(list[stations.count++].mac, port->mac, MAC_SIZE);
+	}
+}
+
+const struct stations *switch_stations(void)
+{
+	if (unlikely(stations.epoch != endpoint.epoch))
+		take_census();
+	return &stations;
+}
+
+struct station *switch_find_port(uint32_t port)
+{
+	const struct stations *all = switch_stations();
+
+	for (uint32_t i = 0; i < all->count; i++)
+		if (all->list[i].port == port)
+			return &all->list[i];
+	return NULL;
+}
+
+struct station *switch_find_mac(const uint8_t mac[MAC_SIZE])
+{
+	const struct stations *all = switch_stations();
+
+	for (uint32_t i = 0; i < all->count; i++)
+		if (!memcmp(all->list[i].mac, mac, MAC_SIZE))
+			return &all->list[i];
+	return NULL;
+}
+
+/* A path to an address that nobody has covers just the first cable. */
+static APART struct path *cable_of(const struct station *station, bool towards,
+				   bool multicast)
+{
+	const struct port *port = fabric_port(endpoint.fabric, station->port);
+	struct address nobody = { .lid = multicast ? LID_FIRST_MULTICAST : 0 };
+
+	return path_get(towards ? port->peer : station->port, &nobody);
+}
+
+void switch_count(struct station *station, bool towards, bool multicast,
+		  uint32_t length)
+{
+	struct path **cable = &station->cables[towards][multicast];
+
+	if (unlikely(!*cable))
+		*cable = cable_of(station, towards, multicast);
+	path_count_whole(*cable, 1, length + ETH_FCS_LEN);
+}
+
+void switch_forget(void)
+{
+	stations.epoch = 0;
+}

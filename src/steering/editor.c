@@ -1,0 +1,286 @@
+#include "steering/editor.h"
+
+#include <errno.h>
+
+#include "fabric/member.h"
+
+static const uint32_t capacities[RESOURCE_COUNT] = {
+	[RESOURCE_RULE] = STEERING_RULES,
+	[RESOURCE_HASH] = STEERING_HASHES,
+	[RESOURCE_COUNTER] = STEERING_COUNTERS,
+	[RESOURCE_TAP] = STEERING_TAPS,
+};
+
+static int take_entry(struct steering_editor *editor, uint32_t member,
+		      enum steering_resource resource)
+{
+	struct slots *owners = &editor->owners[resource];
+	int slot = slots_insert(owners, to_pointer(member),
+				capacities[resource] - 1);
+
+	if (slot < 0)
+		return slot;
+	editor->owned[member_slot(member)]++;
+	store_release(&editor->steering->extent[resource], owners->count + 1);
+	return slot + 1;
+}
+
+static bool owns(const struct steering_editor *editor, uint32_t member,
+		 enum steering_resource resource, uint32_t index)
+{
+	return slots_get(&editor->owners[resource], index - 1) ==
+	       to_pointer(member);
+}
+
+int steering_claim(struct steering_editor *editor, uint32_t member,
+		   enum steering_resource resource)
+{
+	struct steering *steering = editor->steering;
+	int index;
+
+	if (resource == RESOURCE_RULE || resource >= RESOURCE_COUNT)
+		return -EINVAL;
+	index = take_entry(editor, member, resource);
+	if (index > 0 && resource == RESOURCE_COUNTER)
+		steering->counters[index] = (struct flow_counter){ 0 };
+	if (index > 0 && resource == RESOURCE_TAP)
+		store_release(&steering->taps[index], member);
+	return index;
+}
+
+static uint8_t level_of(const struct flow_rule *rule)
+{
+	switch (rule->kind) {
+	case RULE_SNIFFER:
+		return rule->direction == DIRECTION_SEND
+			       ? LEVEL_SEND_SNIFFER
+			       : LEVEL_RECEIVE_SNIFFER;
+	case RULE_MULTICAST:
+		return LEVEL_MULTICAST;
+	case RULE_DEFAULT:
+		return LEVEL_DEFAULT;
+	default:
+		return LEVEL_PRIORITIES + 2 * rule->priority +
+		       !(rule->action.flags & RULE_CONTINUES);
+	}
+}
+
+/* The group and the rule as they would stand in the tables. */
+static void compact(const struct flow_rule *wanted, struct rule_group *group,
+		    struct rule *rule)
+{
+	*group = (struct rule_group){ .level = level_of(wanted),
+				      .port = wanted->port,
+				      .direction = wanted->direction,
+				      .kind = wanted->kind };
+	*rule = (struct rule){ .action = wanted->action,
+			       .priority = wanted->priority };
+	for (uint8_t word = 0; word < FLOW_WORDS; word++) {
+		uint64_t mask = wanted->mask.words[word];
+
+		if (!mask)
+			continue;
+		group->word_index[group->word_count] = word;
+		group->mask[group->word_count] = mask;
+		rule->value[group->word_count++] =
+			wanted->value.words[word] & mask;
+	}
+}
+
+static uint32_t *table_of(struct steering *steering,
+			  const struct rule_group *group)
+{
+	return &steering->ports[group->port].first_group[group->direction];
+}
+
+static int find_or_add_group(struct steering_editor *editor,
+			     const struct rule_group *wanted)
+{
+	struct steering *steering = editor->steering;
+	uint32_t *link = table_of(steering, wanted), *place = link;
+	uint32_t count = 0;
+	int slot;
+
+	for (; *link; link = &steering->groups[*link].next, count++) {
+		struct rule_group *group = &steering->groups[*link];
+
+		if (group->level == wanted->level &&
+		    !memcmp(group->word_index, wanted->word_index,
+			    sizeof(group->word_index)) &&
+		    !memcmp(group->mask, wanted->mask, sizeof(group->mask)))
+			return (int)*link;
+		if (group->level <= wanted->level)
+			place = &group->next;
+	}
+	if (count == GROUPS_PER_TABLE)
+		return -ENOSPC;
+	slot = slots_insert(&editor->groups, editor, STEERING_GROUPS - 1);
+	if (slot < 0)
+		return slot;
+	steering->groups[slot + 1] = *wanted;
+	steering->groups[slot + 1].next = *place;
+	store_release(place, slot + 1);
+	return slot + 1;
+}
+
+/* Readers that began before this may hold what was just unlinked. */
+static void retire_unlinked(struct steering *steering)
+{
+	store_release(&steering->version, steering->version + 1);
+	full_fence();
+}
+
+static void drop_group_if_empty(struct steering_editor *editor, uint32_t index)
+{
+	struct steering *steering = editor->steering;
+	struct rule_group *group = &steering->groups[index];
+	uint32_t *link = table_of(steering, group);
+
+	if (group->rule_count)
+		return;
+	while (*link && *link != index)
+		link = &steering->groups[*link].next;
+	store_release(link, group->next);
+	retire_unlinked(steering);
+	slots_remove(&editor->groups, index - 1);
+}
+
+static uint64_t hash_of(const struct steering *steering,
+			const struct rule *rule)
+{
+	uint64_t hash = rule->group;
+
+	for (uint32_t i = 0; i < steering->groups[rule->group].word_count; i++)
+		hash = bucket_hash_add(hash, rule->value[i]);
+	return hash;
+}
+
+/* To mlx5, rules with one match are one entry with several destinations. */
+static int merge_with_equals(const struct steering *steering, uint32_t bucket,
+			     struct rule *rule)
+{
+	struct rule_action *action = &rule->action;
+	uint32_t equals = 0;
+
+	for (uint32_t index = bucket % STEERING_RULES; index;
+	     index = steering->rules[index].next_in_bucket) {
+		const struct rule *other = &steering->rules[index];
+
+		if (other->group != rule->group ||
+		    memcmp(other->value, rule->value, sizeof(rule->value)) != 0)
+			continue;
+		if (((other->action.flags ^ action->flags) & RULE_DROPS) ||
+		    ((action->flags & RULE_TAGS) &&
+		     action->tag != other->action.tag))
+			return -EEXIST;
+		action->tag = other->action.tag;
+		equals++;
+	}
+	return equals < RULES_PER_MATCH ? 0 : -ENOSPC;
+}
+
+static bool is_valid(const struct steering_editor *editor, uint32_t member,
+		     const struct flow_rule *rule)
+{
+	const struct rule_action *action = &rule->action;
+
+	return rule->port < STEERING_PORTS &&
+	       rule->direction < DIRECTION_COUNT &&
+	       rule->kind < RULE_KIND_COUNT &&
+	       rule->priority < RULE_PRIORITIES &&
+	       (!action->hash ||
+		owns(editor, member, RESOURCE_HASH, action->hash)) &&
+	       (!action->counter ||
+		owns(editor, member, RESOURCE_COUNTER, action->counter));
+}
+
+int steering_add_rule(struct steering_editor *editor, uint32_t member,
+		      const struct flow_rule *wanted)
+{
+	struct steering *steering = editor->steering;
+	struct rule_group group;
+	struct rule rule;
+	uint32_t *bucket;
+	uint64_t hash;
+	int index;
+
+	if (!is_valid(editor, member, wanted))
+		return -EINVAL;
+	compact(wanted, &group, &rule);
+	index = find_or_add_group(editor, &group);
+	if (index < 0)
+		return index;
+	rule.group = index;
+	rule.member = member;
+	hash = hash_of(steering, &rule);
+	bucket = &steering->buckets[bucket_index(hash)];
+	index = merge_with_equals(steering, *bucket, &rule);
+	if (!index)
+		index = take_entry(editor, member, RESOURCE_RULE);
+	if (index < 0) {
+		drop_group_if_empty(editor, rule.group);
+		return index;
+	}
+	rule.next_in_bucket = *bucket % STEERING_RULES;
+	steering->rules[index] = rule;
+	steering->groups[rule.group].rule_count++;
+	store_release(bucket, (*bucket - rule.next_in_bucket + index) |
+				      bucket_filter_bit(hash));
+	return index;
+}
+
+static void remove_rule(struct steering_editor *editor, uint32_t index)
+{
+	struct steering *steering = editor->steering;
+	struct rule *rule = &steering->rules[index];
+	uint32_t *bucket =
+		&steering->buckets[bucket_index(hash_of(steering, rule))];
+	uint32_t first = *bucket % STEERING_RULES, filter = 0;
+	uint32_t group = rule->group;
+
+	for (uint32_t *link = &first; *link;) {
+		struct rule *other = &steering->rules[*link];
+
+		if (other == rule) {
+			store_release(link, rule->next_in_bucket);
+		} else {
+			filter |= bucket_filter_bit(hash_of(steering, other));
+			link = &other->next_in_bucket;
+		}
+	}
+	store_release(bucket, first | filter);
+	retire_unlinked(steering);
+	rule->group = 0;
+	steering->groups[group].rule_count--;
+	drop_group_if_empty(editor, group);
+}
+
+int steering_release(struct steering_editor *editor, uint32_t member,
+		     enum steering_resource resource, uint32_t index)
+{
+	struct steering *steering = editor->steering;
+
+	if (resource >= RESOURCE_COUNT ||
+	    !owns(editor, member, resource, index))
+		return -ENOENT;
+	if (resource == RESOURCE_RULE)
+		remove_rule(editor, index);
+	if (resource == RESOURCE_HASH)
+		store_release(&steering->hashes[index].queue_count, 0);
+	if (resource == RESOURCE_TAP)
+		store_release(&steering->taps[index], MEMBER_NONE);
+	slots_remove(&editor->owners[resource], index - 1);
+	editor->owned[member_slot(member)]--;
+	return 0;
+}
+
+void steering_forget_member(struct steering_editor *editor, uint32_t member)
+{
+	const uint32_t *owned = &editor->owned[member_slot(member)];
+
+	/* Rules come first, so none is left naming what is released later. */
+	for (unsigned int resource = 0; resource < RESOURCE_COUNT; resource++)
+		for (uint32_t index = 1;
+		     *owned && index <= editor->owners[resource].count; index++)
+			steering_release(editor, member, resource, index);
+}

@@ -1,0 +1,5 @@
+steering_sources = files(
+  'editor.c',
+  'rss.c',
+  'steer.c',
+)
