@@ -1,1 +1,11 @@
-preload_sources = files()
+preload_sources = files(
+  'descriptor_calls.c',
+  'descriptors.c',
+  'directory_calls.c',
+  'interpose.c',
+  'name_calls.c',
+  'open_calls.c',
+  'path.c',
+  'stat_calls.c',
+  'walk_calls.c',
+)

@@ -1,0 +1,100 @@
+/* The top of the tree: the device classes, and /dev/infiniband. */
+#include "kernel/sysfs/entry.h"
+#include "kernel/uverbs.h"
+
+static enum sysfs_instance select_adapter(struct sysfs_node *node,
+					  uint32_t index, char *suffix)
+{
+	const struct host *host = node->attachment->host;
+
+	if (index >= MIN(load_acquire(&host->adapter_count), HOST_MAX_ADAPTERS))
+		return SYSFS_NO_MORE;
+	node->adapter_index = index;
+	node->adapter =
+		fabric_node(node->attachment->fabric, host->adapters[index]);
+	return node->adapter ? sysfs_numbered(suffix, index) : SYSFS_ABSENT;
+}
+
+static int show_adapter_name(const struct sysfs_node *node, char *text)
+{
+	return sysfs_print(text, "%.*s", (int)sizeof(node->adapter->device),
+			   node->adapter->device);
+}
+
+static enum sysfs_instance select_adapter_by_name(struct sysfs_node *node,
+						  uint32_t index, char *suffix)
+{
+	enum sysfs_instance instance = select_adapter(node, index, suffix);
+
+	if (instance == SYSFS_PRESENT)
+		snprintf(suffix, SYSFS_NAME_SIZE, "%.*s",
+			 (int)sizeof(node->adapter->device),
+			 node->adapter->device);
+	return instance;
+}
+
+static int show_uverbs_number(const struct sysfs_node *node, char *text)
+{
+	return sysfs_print(text, "%u:%u", UVERBS_MAJOR,
+			   UVERBS_FIRST_MINOR + node->adapter_index);
+}
+
+static int show_uverbs_uevent(const struct sysfs_node *node, char *text)
+{
+	return sysfs_print(
+		text, "MAJOR=%u\nMINOR=%u\nDEVNAME=infiniband/uverbs%u",
+		UVERBS_MAJOR, UVERBS_FIRST_MINOR + node->adapter_index,
+		node->adapter_index);
+}
+
+static const struct sysfs_entry uverbs_entries[] = {
+	/* MLX5_IB_UVERBS_ABI_VERSION */
+	{ "abi_version", .text = "1" },
+	{ "dev", .show = show_uverbs_number },
+	{ "device", .children = sysfs_pci_entries },
+	{ "ibdev", .show = show_adapter_name },
+	{ "uevent", .show = show_uverbs_uevent },
+	{ 0 },
+};
+
+static const struct sysfs_entry verbs_class_entries[] = {
+	/* IB_USER_VERBS_ABI_VERSION */
+	{ "abi_version", .text = "6" },
+	{ "uverbs", select_adapter, .children = uverbs_entries },
+	{ 0 },
+};
+
+static const struct sysfs_entry infiniband_class_entries[] = {
+	{ "", select_adapter_by_name, .children = sysfs_adapter_entries },
+	{ 0 },
+};
+
+static const struct sysfs_entry class_entries[] = {
+	{ "infiniband", .children = infiniband_class_entries },
+	{ "infiniband_verbs", .children = verbs_class_entries },
+	{ 0 },
+};
+
+static const struct sysfs_device uverbs_device = {
+	.major = UVERBS_MAJOR,
+	.first_minor = UVERBS_FIRST_MINOR,
+	.open = uverbs_open,
+};
+
+static const struct sysfs_entry device_entries[] = {
+	{ "uverbs", select_adapter, .device = &uverbs_device },
+	{ 0 },
+};
+
+static const struct sysfs_entry dev_entries[] = {
+	{ "infiniband", .children = device_entries },
+	{ 0 },
+};
+
+const struct sysfs_root sysfs_roots[] = {
+	{ "/sys/class", "infiniband", class_entries },
+	{ "/sys/class/misc", "rdma_cm", NULL },
+	{ "/dev", "infiniband", dev_entries },
+	/* When a device does not open, libibverbs tries udev's link to it. */
+	{ "/dev/char", "231:", NULL },
+};
