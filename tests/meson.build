@@ -2,7 +2,8 @@
 fs = import('fs')
 cmocka = dependency('cmocka', required: false, disabler: true)
 
-foreach folder : ['unit', 'verbs', 'preload', 'cli', 'tools']
+foreach folder : ['unit', 'verbs', 'preload', 'cli', 'tools', 'ethernet',
+                 'topology', 'management', 'counters']
   if fs.is_file(folder / 'meson.build')
     subdir(folder)
   endif

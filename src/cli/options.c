@@ -50,6 +50,11 @@ static const struct option_info {
 				 "the share of packets hit: above 0, up to 1" },
 	[OPTION_SEED] = { "seed", "S",
 			  "the seed that chooses them (default: 1)" },
+	[OPTION_PORT] = { "port", "PORT", "the port (default: mlx5_1/1)" },
+	[OPTION_EXPLAIN] = { "explain", "FILE",
+			     "say what becomes of each frame of a capture" },
+	[OPTION_TIMED] = { "timed", NULL, "keep the capture's own timing" },
+	[OPTION_LOOP] = { "loop", "N", "play it N times; 0 is for ever" },
 	[OPTION_HELP] = { "help", NULL, "print this help" },
 	[OPTION_VERSION] = { "version", NULL, "print the version" },
 };

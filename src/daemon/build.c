@@ -40,6 +40,16 @@ int fabric_create(const struct fabric_capacity *capacity, struct fabric **out)
 		&size, capacity->ports, sizeof(struct port_counters));
 	struct fabric_table forwarding =
 		place_table(&size, capacity->forwarding, 1);
+	/* A switch has at most one word a LID for each 16 ports, and one more.
+	 */
+	struct fabric_table multicast = place_table(
+		&size,
+		(capacity->ports / 16 + capacity->switches) * MULTICAST_LIDS,
+		sizeof(uint16_t));
+	struct fabric_table node_management = place_table(
+		&size, capacity->nodes, sizeof(struct node_management));
+	struct fabric_table port_management = place_table(
+		&size, capacity->ports, sizeof(struct port_management));
 	struct fabric_table groups = place_table(
 		&size, FABRIC_MAX_GROUP_ENTRIES, sizeof(struct group_entry));
 	int fd = shared_memory_create("softhca-fabric", size);
@@ -64,6 +74,9 @@ int fabric_create(const struct fabric_capacity *capacity, struct fabric **out)
 	fabric->ports = ports;
 	fabric->counters = counters;
 	fabric->forwarding = forwarding;
+	fabric->multicast = multicast;
+	fabric->node_management = node_management;
+	fabric->port_management = port_management;
 	fabric->groups = groups;
 	*out = fabric;
 	return fd;
@@ -147,6 +160,7 @@ static void add_port(struct fabric *fabric, const struct node *node,
 	if (number == 0)
 		link_up(&port, node->link_layer);
 	store_release(&fabric->counters.count, fabric->ports.count + 1);
+	store_release(&fabric->port_management.count, fabric->ports.count + 1);
 	append(fabric, &fabric->ports, &port, sizeof(port));
 }
 
@@ -158,6 +172,10 @@ static void add_forwarding_table(struct fabric *fabric, struct node *node)
 					&(uint8_t){ FORWARD_NOWHERE }, 1);
 	store_release(&fabric->forwarding.count,
 		      node->forwarding_start + node->forwarding_size);
+	node->multicast_start = fabric->multicast.count;
+	store_release(&fabric->multicast.count,
+		      node->multicast_start +
+			      node_multicast_words(node) * MULTICAST_LIDS);
 }
 
 uint32_t fabric_add_node(struct fabric *fabric, const struct node *node)
@@ -170,6 +188,9 @@ uint32_t fabric_add_node(struct fabric *fabric, const struct node *node)
 	if (!has_room(&fabric->nodes, 1) ||
 	    !has_room(&fabric->ports, node->port_count + 1 - lowest_port) ||
 	    !has_room(&fabric->forwarding, node->forwarding_size) ||
+	    (node->forwarding_size &&
+	     !has_room(&fabric->multicast,
+		       node_multicast_words(node) * MULTICAST_LIDS)) ||
 	    (host && host->adapter_count >= HOST_MAX_ADAPTERS))
 		return FABRIC_NONE;
 	entry.first_port = fabric->ports.count;
@@ -177,6 +198,7 @@ uint32_t fabric_add_node(struct fabric *fabric, const struct node *node)
 		add_port(fabric, node, n);
 	if (node->forwarding_size)
 		add_forwarding_table(fabric, &entry);
+	store_release(&fabric->node_management.count, fabric->nodes.count + 1);
 	index = append(fabric, &fabric->nodes, &entry, sizeof(entry));
 	if (host) {
 		host->adapters[host->adapter_count] = index;

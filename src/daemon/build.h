@@ -7,6 +7,8 @@
 struct fabric_capacity {
 	uint32_t hosts;
 	uint32_t nodes;
+	/* Those of the nodes that have forwarding tables. */
+	uint32_t switches;
 	/* Counting each switch's port 0. */
 	uint32_t ports;
 	/* The sum of all switches' `forwarding_size`. */

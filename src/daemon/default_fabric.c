@@ -36,6 +36,7 @@ static const struct fabric_capacity capacity = {
 	.hosts = SWITCH_PORTS,
 	.nodes = NETWORK_COUNT * (1 + SWITCH_PORTS),
 	.ports = NETWORK_COUNT * (1 + 2 * SWITCH_PORTS),
+	.switches = 1,
 	.forwarding = LID_FIRST_MULTICAST,
 };
 

@@ -5,6 +5,7 @@ daemon_sources = files(
   'directory.c',
   'groups.c',
   'members.c',
+  'operator.c',
   'requests.c',
   'server.c',
 )

@@ -8,6 +8,7 @@
 #include "base/shared_memory.h"
 #include "daemon/build.h"
 #include "daemon/default_fabric.h"
+#include "daemon/operator.h"
 #include "fabric/client.h"
 
 struct call {
@@ -214,6 +215,11 @@ static int edit_steering(struct call *call)
 	return MIN(index, 0);
 }
 
+static int operate(struct call *call)
+{
+	return operator_perform(call->server, &call->request.operation);
+}
+
 static int serve_only(struct call *call)
 {
 	call->server->servants += !call->client->serves_only;
@@ -230,6 +236,7 @@ static const struct handler {
 	[REQUEST_PERSIST] = { persist, false },
 	[REQUEST_STOP] = { stop, false },
 	[REQUEST_SET_DROP] = { set_drop, false },
+	[REQUEST_OPERATE] = { operate, false },
 	[REQUEST_STEERING] = { give_steering, false },
 	[REQUEST_JOIN] = { join, false },
 	[REQUEST_CONNECT] = { connect_member, true },

@@ -46,6 +46,36 @@ uint8_t *fabric_forwarding_entry(const struct fabric *fabric,
 				  node->forwarding_start + lid, 1);
 }
 
+uint16_t *fabric_multicast_entry(const struct fabric *fabric,
+				 const struct node *node, uint32_t lid)
+{
+	uint32_t words = node_multicast_words(node);
+	uint32_t position = lid - LID_FIRST_MULTICAST;
+	uint16_t *last;
+
+	if (position >= MULTICAST_LIDS || !node->forwarding_size)
+		return NULL;
+	last = fabric_table_entry(fabric, &fabric->multicast,
+				  node->multicast_start +
+					  (position + 1) * words - 1,
+				  sizeof(*last));
+	return last ? last + 1 - words : NULL;
+}
+
+struct node_management *fabric_node_management(const struct fabric *fabric,
+					       uint32_t index)
+{
+	return fabric_table_entry(fabric, &fabric->node_management, index,
+				  sizeof(struct node_management));
+}
+
+struct port_management *fabric_port_management(const struct fabric *fabric,
+					       uint32_t index)
+{
+	return fabric_table_entry(fabric, &fabric->port_management, index,
+				  sizeof(struct port_management));
+}
+
 uint32_t node_port(const struct node *node, uint32_t number)
 {
 	uint32_t lowest = node->type == NODE_SWITCH ? 0 : 1;

@@ -9,6 +9,8 @@
 #pragma once
 
 #include "base/util.h"
+#include "fabric/cable.h"
+#include "fabric/management.h"
 #include "wire/gid.h"
 
 #define FABRIC_MAGIC 0x61636874666f73ULL
@@ -25,6 +27,8 @@
 #define LID_FIRST_MULTICAST 0xc000
 #define LID_PERMISSIVE 0xffff
 #define FORWARD_NOWHERE 255
+/* The LIDs in a switch's multicast table, from LID_FIRST_MULTICAST. */
+#define MULTICAST_LIDS 1024
 
 enum node_type {
 	NODE_ADAPTER = 1,
@@ -86,6 +90,11 @@ struct node {
 	uint16_t forwarding_top;
 	/* How many entries are set aside for that table. */
 	uint16_t forwarding_size;
+	/* Where its multicast table starts: see fabric_multicast_entry(). */
+	uint32_t multicast_start;
+	uint32_t vendor_id;
+	uint16_t device_id;
+	bool enhanced_port0;
 	/* Not counting a switch's port 0. */
 	uint8_t port_count;
 	uint8_t type;
@@ -112,6 +121,18 @@ struct port {
 	uint8_t speed;
 	/* As enum ibv_mtu: 128 << mtu bytes. */
 	uint8_t mtu;
+	/* A switch port drops packets whose P_Key is not in its table. */
+	bool enforces_inbound;
+	bool enforces_outbound;
+	/* Raised each time that an SM sets ClientReregister. */
+	uint8_t reregistrations;
+	/*
+	 * Management packets that arrive here are lost: this share, out of
+	 * 2^32, of those with this attribute, or of all when it is 0.
+	 */
+	uint16_t deaf_attribute;
+	uint64_t deaf_probability;
+	struct port_link link;
 	uint16_t pkeys[PORT_PKEYS];
 };
 
@@ -182,7 +203,15 @@ struct fabric {
 	struct fabric_table counters;
 	/* The bytes of all linear forwarding tables. */
 	struct fabric_table forwarding;
+	/* The 16-bit words of all multicast tables. */
+	struct fabric_table multicast;
+	/* One for each node, and one for each port. */
+	struct fabric_table node_management;
+	struct fabric_table port_management;
 	struct fabric_table groups;
+	/* The switch where the built-in SM sits; FABRIC_NONE for `--sm none`.
+	 */
+	uint32_t sm_node;
 	/* No member has had a slot this high. */
 	uint32_t member_slots;
 
@@ -207,9 +236,21 @@ struct group_entry *fabric_group_entry(const struct fabric *fabric,
 /* The entry of a switch's linear table that says where `lid` goes. */
 uint8_t *fabric_forwarding_entry(const struct fabric *fabric,
 				 const struct node *node, uint32_t lid);
+/* The ports that `lid` leaves by: port n is bit n % 16 of word n / 16. */
+uint16_t *fabric_multicast_entry(const struct fabric *fabric,
+				 const struct node *node, uint32_t lid);
+struct node_management *fabric_node_management(const struct fabric *fabric,
+					       uint32_t index);
+struct port_management *fabric_port_management(const struct fabric *fabric,
+					       uint32_t index);
 void *fabric_table_entry(const struct fabric *fabric,
 			 const struct fabric_table *table, uint32_t index,
 			 size_t entry_size);
+
+static inline uint32_t node_multicast_words(const struct node *node)
+{
+	return node->port_count / 16 + 1;
+}
 
 /* The index of a node's port `number`, or FABRIC_NONE. */
 uint32_t node_port(const struct node *node, uint32_t number);

@@ -6,6 +6,7 @@
 
 #include "fabric/flow_rule.h"
 #include "fabric/model.h"
+#include "fabric/operation.h"
 
 #define DAEMON_SOCKET_NAME "socket"
 
@@ -23,6 +24,8 @@ enum request_type {
 	REQUEST_STOP,
 	/* Set the model's drop fault. */
 	REQUEST_SET_DROP,
+	/* Change links or counters: see fabric/operation.h. */
+	REQUEST_OPERATE,
 	/* Gives the steering tables (descriptor 0): see steering/steering.h. */
 	REQUEST_STEERING,
 	/*
@@ -81,6 +84,7 @@ struct request {
 		struct group_entry group;
 		struct drop_fault drop;
 		struct flow_rule rule;
+		struct operation_request operation;
 		struct {
 			/* enum steering_resource. */
 			uint32_t kind;

@@ -1,7 +1,7 @@
 cli_tests = {
   'client': [],
   'protocol': [],
-  'subnet_manager': [files('../../src/daemon/build.c'), mgmt_sources],
+  'subnet_manager': files('../../src/daemon/build.c'),
 }
 
 foreach name, sources : cli_tests

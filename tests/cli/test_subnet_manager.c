@@ -46,6 +46,7 @@ static struct port *adapter(uint32_t node, uint32_t number)
 static int build_ring(void **state)
 {
 	struct fabric_capacity capacity = { .nodes = 3 * RING,
+					    .switches = RING,
 					    .ports = 7 * RING,
 					    .forwarding = RING * TABLE_SIZE };
 	struct node a_switch = { .type = NODE_SWITCH,

@@ -1,8 +1,8 @@
 unit_tests = {
   'bulk': [],
   'containers': [],
-  'route': [files('../../src/daemon/build.c',
-                  '../../src/daemon/default_fabric.c'), mgmt_sources],
+  'route': files('../../src/daemon/build.c',
+                 '../../src/daemon/default_fabric.c'),
   'wire': [],
 }
 
