@@ -48,7 +48,7 @@ bool sysfs_hides(const struct sysfs_node *directory, const char *name)
 
 static const struct sysfs_entry *children_of(const struct sysfs_node *node)
 {
-	return node->root ? node->root->children : node->entry->children;
+	return node->entry ? node->entry->children : node->root->children;
 }
 
 /* Turn `node`, a directory, into the instance `index` of its row `entry`. */
