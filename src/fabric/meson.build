@@ -1,4 +1,5 @@
 fabric_sources = files(
+  'bit_errors.c',
   'client.c',
   'counters.c',
   'model.c',
