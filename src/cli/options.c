@@ -55,6 +55,8 @@ static const struct option_info {
 			     "say what becomes of each frame of a capture" },
 	[OPTION_TIMED] = { "timed", NULL, "keep the capture's own timing" },
 	[OPTION_LOOP] = { "loop", "N", "play it N times; 0 is for ever" },
+	[OPTION_GROUP] = { "group", "N", "the register's counter group" },
+	[OPTION_CLEAR] = { "clear", NULL, "clear the counters once read" },
 	[OPTION_HELP] = { "help", NULL, "print this help" },
 	[OPTION_VERSION] = { "version", NULL, "print the version" },
 };

@@ -9,6 +9,7 @@
 #include "base/shared_memory.h"
 #include "fabric/counters.h"
 #include "fabric/port.h"
+#include "mgmt/cable.h"
 
 #define TABLE_ALIGNMENT 4096
 #define DEFAULT_PKEY 0xffff
@@ -69,6 +70,7 @@ int fabric_create(const struct fabric_capacity *capacity, struct fabric **out)
 	fabric->size = size;
 	/* So that a zeroed cache is out of date. */
 	fabric->generation = 1;
+	fabric->sm_node = FABRIC_NONE;
 	fabric->hosts = hosts;
 	fabric->nodes = nodes;
 	fabric->ports = ports;
@@ -124,22 +126,16 @@ static void mac_from_guid(uint64_t guid, uint8_t mac[MAC_SIZE])
 	memcpy(mac + 3, (uint8_t *)&bytes + 5, 3);
 }
 
-static void link_up(struct port *port, enum link_layer link_layer)
-{
-	port->physical_state = PORT_LINK_UP;
-	store_release(&port->state,
-		      link_layer == LINK_ETHERNET ? PORT_ACTIVE : PORT_INIT);
-}
-
 static void add_port(struct fabric *fabric, const struct node *node,
 		     uint8_t number)
 {
 	struct port port = {
 		.guid = node->guid +
-			(node->type == NODE_ADAPTER ? number - 1 : 0),
+			(node->type == NODE_SWITCH ? 0 : number - 1),
 		.gid_prefix = GID_LINK_LOCAL_PREFIX,
 		.node = fabric->nodes.count,
 		.peer = FABRIC_NONE,
+		.former_peer = FABRIC_NONE,
 		.number = number,
 		.state = PORT_DOWN,
 		.physical_state = PORT_POLLING,
@@ -157,8 +153,12 @@ static void add_port(struct fabric *fabric, const struct node *node,
 				       IBV_PORT_EXTENDED_SPEEDS_SUP;
 	}
 	/* A switch's own port needs no cable. */
-	if (number == 0)
-		link_up(&port, node->link_layer);
+	if (number == 0) {
+		port.physical_state = PORT_LINK_UP;
+		port.state = node->link_layer == LINK_ETHERNET ? PORT_ACTIVE
+							       : PORT_INIT;
+	}
+	cable_equip(&port.link, port.lanes, port.speed);
 	store_release(&fabric->counters.count, fabric->ports.count + 1);
 	store_release(&fabric->port_management.count, fabric->ports.count + 1);
 	append(fabric, &fabric->ports, &port, sizeof(port));
@@ -207,16 +207,9 @@ uint32_t fabric_add_node(struct fabric *fabric, const struct node *node)
 	return index;
 }
 
-static void plug(struct fabric *fabric, uint32_t index, uint32_t peer)
-{
-	struct port *port = fabric_port(fabric, index);
-
-	port->peer = peer;
-	link_up(port, port_link_layer(fabric, port));
-}
-
 void fabric_add_cable(struct fabric *fabric, uint32_t one, uint32_t other)
 {
-	plug(fabric, one, other);
-	plug(fabric, other, one);
+	fabric_port(fabric, one)->peer = other;
+	fabric_port(fabric, other)->peer = one;
+	cable_enable(fabric, one);
 }

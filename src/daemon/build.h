@@ -1,7 +1,12 @@
 /* Making the shared model and adding to it. Only the daemon may. */
 #pragma once
 
+#include "fabric/identity.h"
 #include "fabric/model.h"
+
+/* For nodes that no file describes. The switch is a Switch-IB 2. */
+#define ADAPTER_GUIDS ((uint64_t)IDENTITY_IEEE_VENDOR << 40 | 0x03ULL << 32)
+#define SWITCH_DEVICE_ID 0xcf08
 
 /* The model cannot move, so it is made at full size. Unused room is free. */
 struct fabric_capacity {
@@ -30,5 +35,8 @@ uint32_t fabric_add_host(struct fabric *fabric, const char *name);
  */
 uint32_t fabric_add_node(struct fabric *fabric, const struct node *node);
 
-/* Join two ports. InfiniBand ports then wait in INIT for a subnet manager. */
+/*
+ * Join two ports that have never carried traffic, and train the link.
+ * InfiniBand ports then wait in INIT for a subnet manager.
+ */
 void fabric_add_cable(struct fabric *fabric, uint32_t one, uint32_t other);

@@ -7,6 +7,7 @@
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "daemon/default_fabric.h"
 #include "daemon/directory.h"
 #include "daemon/server.h"
 
@@ -58,7 +59,13 @@ int daemon_start(const char *directory, bool permanent)
 	own_directory = directory;
 	server.permanent = permanent;
 	server.linger = directory_is_private(directory) ? 0 : ON_DEMAND_LINGER;
-	err = server_init(&server, listener, &stop_signals);
+	/* The server is given its fabric in `fabric` and `model_fd`. */
+	server.model_fd = default_fabric_create(&server.fabric);
+	if (server.model_fd < 0)
+		err = refuse(server.model_fd, "cannot make the fabric: %s",
+			     strerror(-server.model_fd));
+	else
+		err = server_init(&server, listener, &stop_signals);
 	if (err)
 		directory_remove(directory);
 	return err;

@@ -1,4 +1,10 @@
-/* A fabric's daemon, from start to end. These take over the whole process. */
+/*
+ * A fabric's daemon, from start to end. These take over the whole process.
+ *
+ * daemon_start() builds the fabric, and sets the server's `fabric` and
+ * `model_fd` before it calls server_init(). Unknown hosts go to
+ * operator_admit_host().
+ */
 #pragma once
 
 #include <stdbool.h>

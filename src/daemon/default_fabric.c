@@ -11,7 +11,6 @@
 
 #define DEFAULT_HOST "node0"
 #define SWITCH_PORTS 254
-#define ADAPTER_GUIDS ((uint64_t)IDENTITY_IEEE_VENDOR << 40 | 0x03ULL << 32)
 #define SWITCH_GUIDS (ADAPTER_GUIDS | 1 << 24)
 
 /* Network N has the switch with node index N, and each host's mlx5_N. */
@@ -46,6 +45,9 @@ static void add_switch(struct fabric *fabric, uint32_t network)
 		.guid = SWITCH_GUIDS + network,
 		.system_image_guid = SWITCH_GUIDS + network,
 		.host = FABRIC_NONE,
+		.vendor_id = IDENTITY_IEEE_VENDOR,
+		.device_id = SWITCH_DEVICE_ID,
+		.enhanced_port0 = true,
 		.forwarding_size = networks[network].forwarding_size,
 		.port_count = SWITCH_PORTS,
 		.type = NODE_SWITCH,
@@ -65,6 +67,8 @@ static void add_adapter(struct fabric *fabric, uint32_t host, uint8_t network)
 		.guid = guid,
 		.system_image_guid = guid,
 		.host = host,
+		.vendor_id = IDENTITY_IEEE_VENDOR,
+		.device_id = IDENTITY_PCI_DEVICE,
 		.port_count = 1,
 		.type = NODE_ADAPTER,
 		.link_layer = networks[network].link_layer,
@@ -84,20 +88,21 @@ int default_fabric_plug_in(struct fabric *fabric, const char *name,
 			   uint32_t *index)
 {
 	uint32_t host = fabric_add_host(fabric, name);
-	int err;
+	int err = 0;
 
 	if (host == FABRIC_NONE)
 		return -ENOSPC;
 	for (int network = 0; network < NETWORK_COUNT; network++)
 		add_adapter(fabric, host, network);
-	err = subnet_manager_sweep(fabric, NETWORK_INFINIBAND);
+	if (fabric->sm_node != FABRIC_NONE)
+		err = subnet_manager_sweep(fabric, fabric->sm_node);
 	fabric_changed(fabric);
 	if (!err)
 		*index = host;
 	return err;
 }
 
-int default_fabric_create(struct fabric **out)
+static int create(uint32_t sm_node, struct fabric **out)
 {
 	struct fabric *fabric;
 	int fd = fabric_create(&capacity, &fabric);
@@ -106,6 +111,7 @@ int default_fabric_create(struct fabric **out)
 
 	if (fd < 0)
 		return fd;
+	fabric->sm_node = sm_node;
 	for (int network = 0; network < NETWORK_COUNT; network++)
 		add_switch(fabric, network);
 	err = default_fabric_plug_in(fabric, DEFAULT_HOST, &host);
@@ -116,4 +122,14 @@ int default_fabric_create(struct fabric **out)
 	}
 	*out = fabric;
 	return fd;
+}
+
+int default_fabric_create(struct fabric **out)
+{
+	return create(NETWORK_INFINIBAND, out);
+}
+
+int default_fabric_create_unmanaged(struct fabric **out)
+{
+	return create(FABRIC_NONE, out);
 }

@@ -8,4 +8,5 @@ daemon_sources = files(
   'operator.c',
   'requests.c',
   'server.c',
+  'settle.c',
 )

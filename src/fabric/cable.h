@@ -15,6 +15,15 @@ enum fec_mode {
 /* FDR, EDR, HDR and NDR. Slower links have no FEC. */
 #define FEC_SPEEDS 4
 
+/* The widths that exist, as a mask of lanes. */
+#define LINK_WIDTHS (1 << 1 | 1 << 2 | 1 << 4 | 1 << 8 | 1 << 12)
+
+/* The most lanes, or the highest speed, in a mask that is not empty. */
+static inline unsigned int highest_in_mask(unsigned int mask)
+{
+	return 31 - __builtin_clz(mask);
+}
+
 struct port_link {
 	/* Bit n: n lanes. */
 	uint16_t lanes_supported;

@@ -33,6 +33,14 @@
 enum node_type {
 	NODE_ADAPTER = 1,
 	NODE_SWITCH = 2,
+	/* Answers management packets as an adapter does, and has no host. */
+	NODE_ROUTER = 3,
+	/*
+	 * Not a node of the subnet, so skip it in a walk over all nodes: one
+	 * port of a multi-port adapter, which its host sees as a device of its
+	 * own. That port's `node` is the adapter.
+	 */
+	NODE_PORT_DEVICE = 0x80,
 };
 
 /* These three have the values that verbs and PortInfo use. */
@@ -107,6 +115,8 @@ struct port {
 	uint32_t node;
 	/* The port at the other end of the cable, or FABRIC_NONE. */
 	uint32_t peer;
+	/* Where an unplugged cable led, or FABRIC_NONE. */
+	uint32_t former_peer;
 	uint32_t capability_mask;
 	uint16_t lid;
 	uint16_t sm_lid;
@@ -190,6 +200,16 @@ struct fabric_table {
 	uint32_t count;
 };
 
+/* What a fabric was made from. All zero for the default fabric. */
+struct fabric_origin {
+	/* The value of --topology, perhaps cut short. */
+	char topology[256];
+	/* Equal topologies have equal digests. */
+	uint64_t digest;
+	/* On each generated host; 0 for a file. */
+	uint32_t adapters;
+};
+
 struct fabric {
 	uint64_t magic;
 	uint32_t layout;
@@ -209,9 +229,12 @@ struct fabric {
 	struct fabric_table node_management;
 	struct fabric_table port_management;
 	struct fabric_table groups;
-	/* The switch where the built-in SM sits; FABRIC_NONE for `--sm none`.
+	/*
+	 * Where the built-in SM sits: a switch, or an adapter that is cabled to
+	 * another adapter. FABRIC_NONE for `--sm none`.
 	 */
 	uint32_t sm_node;
+	struct fabric_origin origin;
 	/* No member has had a slot this high. */
 	uint32_t member_slots;
 

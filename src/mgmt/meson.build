@@ -1,4 +1,5 @@
 mgmt_sources = files(
+  'cable.c',
   'min_hop.c',
   'subnet.c',
   'subnet_manager.c',
