@@ -10,8 +10,8 @@
 /* One ring's share of a pass. */
 #define PASS_SEGMENTS 64
 #define PASS_BYTES (512 * KIB)
-/* Reading a tail slows its writer, so idle receipts gather up to here. */
-#define REAP_BATCH (2 * KIB)
+/* A batch of more than this is not waiting on its producer's cache misses. */
+#define PACED_BYTES (4 * KIB)
 #define TIMER_SCAN MILLISECOND
 #define SWEEP_BATCH 256
 #define UNWATCH_PERIOD (2 * MILLISECOND)
@@ -53,12 +53,14 @@ static HOT bool take_arrivals(struct peer *peer)
 	       inbound_peek(peer, &arrival)) {
 		/* As on a wire, an acknowledgement comes before the reply. */
 		if (peer->out.urgent > peer->out.reaped)
-			progress_take_receipts(peer, false);
+			progress_take_receipts(peer, true);
 		if (!dispatch(&arrival))
 			break;
 		count++;
 		bytes += arrival.segment.length;
 	}
+	if (count < PASS_SEGMENTS && bytes < PACED_BYTES)
+		inbound_pace(peer, count);
 	return count;
 }
 
@@ -98,9 +100,8 @@ bool progress_take_receipts(struct peer *peer, bool thorough)
 	bool helped = out->lent && loan_help(peer);
 	uint64_t consumed;
 
-	if (!thorough && out->urgent <= out->reaped &&
-	    out->head - out->reaped < REAP_BATCH)
-		return false;
+	if (!thorough && !outbound_is_worth_a_look(peer))
+		return helped;
 	consumed = outbound_consumed(peer);
 	if (consumed <= out->reaped)
 		return helped;
@@ -179,7 +180,8 @@ bool progress_pass(bool thorough)
 	if (unlikely(peer_has_arrivals()))
 		peer_notice_arrivals();
 	list_for_each(struct peer, peer, &endpoint.watched, watched_node)
-		if (inbound_has_work(peer))
+		if ((thorough || !inbound_is_resting(peer)) &&
+		    inbound_has_work(peer))
 			worked |= take_arrivals(peer);
 	list_for_each(struct peer, peer, &endpoint.owing, owing_node)
 		worked |= progress_take_receipts(peer, thorough);

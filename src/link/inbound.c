@@ -2,6 +2,9 @@
 
 #include "link/loan.h"
 
+#define STREAM_MIN 16
+#define STREAM_REST MICROSECOND
+
 static bool find_payload(struct arrival *arrival)
 {
 	const struct record *record = arrival->record;
@@ -45,6 +48,9 @@ bool inbound_peek(struct peer *peer, struct arrival *arrival)
 		arrival->record = record;
 		arrival->kind = load_relaxed(&record->kind);
 		arrival->size = load_relaxed(&record->size);
+		/* The look for another record then overlaps this one's work. */
+		__builtin_prefetch(ring_record(
+			in->ring, in->tail + (arrival->size & -CACHE_LINE)));
 		arrival->segment = record->segment;
 		if (unlikely(!ring_size_is_valid(in->tail, arrival->size)))
 			arrival->size = CACHE_LINE;
@@ -66,6 +72,19 @@ void inbound_answer(struct arrival *arrival, uint32_t receipt)
 	store_release(&peer->in.ring->tail, peer->in.tail);
 	if ((arrival->kind & RECORD_URGENT) || receipt != RECEIPT_ACKNOWLEDGED)
 		member_wake(peer->member, MEMBER_ASLEEP);
+}
+
+void inbound_pace(struct peer *peer, uint32_t count)
+{
+	struct inbound *in = &peer->in;
+	bool rested_in_vain = in->streak >= STREAM_MIN && count < 2;
+
+	in->streak = MIN(in->streak + count, STREAM_MIN);
+	if (rested_in_vain || in->head_seen != peer->out.head)
+		in->streak = 0;
+	in->head_seen = peer->out.head;
+	if (in->streak == STREAM_MIN)
+		in->rests_until = clock_now() + STREAM_REST;
 }
 
 /* Programs poll a message's end, so that goes last, and in one store. */

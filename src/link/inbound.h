@@ -24,6 +24,24 @@ static inline bool inbound_has_work(const struct peer *peer)
 	       ring_stamp(in->tail);
 }
 
+/*
+ * Polling the line that the producer is about to write costs it a cache miss
+ * for each record. So a quick stream that we send nothing back to is left to
+ * gather between batches. Say how many small records a batch had.
+ */
+void inbound_pace(struct peer *peer, uint32_t count);
+
+static inline bool inbound_is_resting(struct peer *peer)
+{
+	struct inbound *in = &peer->in;
+
+	if (likely(!in->rests_until))
+		return false;
+	if (clock_now() >= in->rests_until)
+		in->rests_until = 0;
+	return in->rests_until;
+}
+
 /* Look at the next segment, if any. It stays next until it is answered. */
 bool inbound_peek(struct peer *peer, struct arrival *arrival);
 

@@ -13,6 +13,9 @@
 #define LENT_MAX (4 * MIB)
 #define PREFETCH_AHEAD (4 * CACHE_LINE)
 #define UNRELIABLE_PATIENCE (500 * MILLISECOND)
+/* Reading a tail slows its writer, so idle receipts gather up to here. */
+#define REAP_BATCH (2 * KIB)
+#define EARLY_PASSES 12
 #define NUDGE_AFTER (20 * MICROSECOND)
 
 static void cut(struct segment *segment, uint32_t limit)
@@ -75,8 +78,17 @@ static void close_record(struct peer *peer, const struct segment *segment,
 		kind |= RECORD_URGENT;
 	ring_record(out->ring, out->head)->segment = *segment;
 	publish(out, kind, size);
-	if (kind & RECORD_URGENT)
+	if (kind & RECORD_URGENT) {
+		/*
+		 * In a dialogue each end's tail is on the way to the reply. So
+		 * take ours back now, and leave the peer's alone for a moment.
+		 */
+		if (out->urgent <= out->reaped && peer->in.ring) {
+			prefetch_for_write(&peer->in.ring->tail);
+			out->too_early = EARLY_PASSES;
+		}
 		out->urgent = out->head;
+	}
 	list_append(&endpoint.owing, &peer->owing_node);
 	if (unlikely(!load_relaxed(&out->ring->watched)))
 		peer_mark_ready(peer);
@@ -195,6 +207,18 @@ uint64_t outbound_consumed(const struct peer *peer)
 	uint64_t tail = load_acquire(&peer->out.ring->tail);
 
 	return MIN(tail, peer->out.head);
+}
+
+bool outbound_is_worth_a_look(struct peer *peer)
+{
+	struct outbound *out = &peer->out;
+
+	if (out->too_early) {
+		out->too_early--;
+		return false;
+	}
+	return out->urgent > out->reaped ||
+	       out->head - out->reaped >= REAP_BATCH;
 }
 
 static uint32_t size_at(const struct outbound *out, uint64_t position)

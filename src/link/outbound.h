@@ -22,6 +22,8 @@ bool outbound_send(struct peer *peer, struct segment *segment,
 
 /* The position up to which records can be reaped. */
 uint64_t outbound_consumed(const struct peer *peer);
+/* Whether this pass should read the tail, which slows the peer. */
+bool outbound_is_worth_a_look(struct peer *peer);
 
 /*
  * Reap records before `limit` until one has a receipt for a reliable request.

@@ -13,6 +13,8 @@ struct outbound {
 	uint64_t reaped;
 	/* The end of the last record whose receipt is waited for. */
 	uint64_t urgent;
+	/* Passes in which it is too early to look for that. */
+	uint32_t too_early;
 	/* Payload bytes of loans that have not been reaped. */
 	uint32_t lent;
 	/* Chunks in use, the one being filled, and how much of it is free. */
@@ -37,6 +39,10 @@ struct inbound {
 	/* `tail` at the last look for idle rings. */
 	uint64_t idle_at;
 	uint32_t offers;
+	/* See inbound_pace(). `out.head` as it was after the last batch. */
+	uint32_t streak;
+	uint64_t head_seen;
+	uint64_t rests_until;
 };
 
 /* Pointers to one stay valid while `endpoint.epoch` stays the same. */
