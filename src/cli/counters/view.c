@@ -1,0 +1,57 @@
+#include "cli/counters/view.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "base/log.h"
+#include "cli/port_name.h"
+#include "cli/target.h"
+
+uint32_t view_open_port(const struct arguments *arguments, const char *name,
+			struct fabric **fabric)
+{
+	char host[HOST_NAME_SIZE];
+	struct target target;
+
+	if (host_name_expand(getenv(ENV_HOST), host) ||
+	    target_connect(&target, arguments) ||
+	    target_attach(&target, host, fabric))
+		return FABRIC_NONE;
+	return port_name_resolve(
+		*fabric, *host ? fabric_find_host(*fabric, host) : 0, name);
+}
+
+bool view_parse_number(const char *text, uint64_t max, uint64_t *value)
+{
+	char *end;
+
+	errno = 0;
+	*value = strtoull(text, &end, strncasecmp(text, "0x", 2) ? 10 : 16);
+	return isdigit((unsigned char)*text) && !*end && !errno &&
+	       *value <= max;
+}
+
+void view_add(json_t *values, const char *name, uint64_t value)
+{
+	json_object_set_new(values, name,
+			    json_integer((json_int_t)MIN(value, INT64_MAX)));
+}
+
+int view_print(json_t *values, const struct arguments *arguments)
+{
+	if (!values)
+		return refuse(EXIT_FAILURE, "memory has run out");
+	if (arguments->option[OPTION_JSON]) {
+		json_dumpf(values, stdout, JSON_INDENT(2));
+		putchar('\n');
+	} else {
+		for (void *at = json_object_iter(values); at;
+		     at = json_object_iter_next(values, at))
+			printf("%-36s %lld\n", json_object_iter_key(at),
+			       json_integer_value(json_object_iter_value(at)));
+	}
+	json_decref(values);
+	return EXIT_SUCCESS;
+}
