@@ -6,6 +6,7 @@ adapter_sources = files(
   'engine.c',
   'events.c',
   'key.c',
+  'lookahead.c',
   'multicast.c',
   'one_sided.c',
   'progress.c',

@@ -5,6 +5,7 @@
 
 /* A lone request this long is still done before a thread would have woken. */
 #define LONE_MAX (64 * KIB)
+#define LONE_WRITE_MAX (8 * MIB)
 #define PIECE_MAX (256 * KIB)
 #define BURST_MIN 8
 /* A stream leaves less than this between requests, besides the copying. */
@@ -43,6 +44,11 @@ static bool prefers_ring(struct qp *qp, const struct wqe *wqe)
 
 	if (wqe->length <= LONE_MAX && requester->burst < BURST_MIN)
 		return false;
+	/* Its target may spin on the memory, where a thread would displace it.
+	 */
+	if (wqe->operation == OP_WRITE && wqe->length <= LONE_WRITE_MAX &&
+	    requester->burst < BURST_MIN)
+		return peer_is_polling(qp->peer);
 	now = clock_now();
 	pace = (now - requester->paced_since) /
 	       MAX(requester->paced_requests, 1U);

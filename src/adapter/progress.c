@@ -2,6 +2,7 @@
 
 #include "adapter/completer.h"
 #include "adapter/datagram.h"
+#include "adapter/lookahead.h"
 #include "adapter/raw.h"
 #include "adapter/requester.h"
 #include "adapter/responder.h"
@@ -35,6 +36,8 @@ static bool dispatch(struct arrival *arrival)
 	}
 	if (datagram)
 		return datagram_take(qp, arrival);
+	if (unlikely(!arrival->payload))
+		lookahead_fetch(qp, arrival);
 	if (segment->operation < OP_READ_RESPONSE)
 		return responder_take(qp, arrival);
 	if (qp->service == SERVICE_RC)
@@ -49,8 +52,9 @@ static HOT bool take_arrivals(struct peer *peer)
 	struct arrival arrival;
 	uint32_t count = 0, bytes = 0;
 
-	while (count < PASS_SEGMENTS && bytes < PASS_BYTES &&
-	       inbound_peek(peer, &arrival)) {
+	while (inbound_peek(peer, &arrival) &&
+	       ((count < PASS_SEGMENTS && bytes < PASS_BYTES) ||
+		inbound_is_fetched(&arrival))) {
 		/* As on a wire, an acknowledgement comes before the reply. */
 		if (peer->out.urgent > peer->out.reaped)
 			progress_take_receipts(peer, true);
@@ -59,6 +63,7 @@ static HOT bool take_arrivals(struct peer *peer)
 		count++;
 		bytes += arrival.segment.length;
 	}
+	inbound_forget_fetched(peer);
 	if (count < PASS_SEGMENTS && bytes < PACED_BYTES)
 		inbound_pace(peer, count);
 	return count;

@@ -43,11 +43,13 @@ enum work_error receive_queue_resolve(const struct receive_queue *queue,
 		struct piece piece;
 
 		if (unlikely(i == count ||
-			     list[i].lkey == htobe32(MLX5_INVALID_LKEY)))
-			return refuse(WORK_LOCAL_LENGTH,
-				      "QP %#x: a message needs %u bytes or "
-				      "more, and its receive has %u",
-				      qpn, length, buffer->length);
+			     list[i].lkey == htobe32(MLX5_INVALID_LKEY))) {
+			if (qpn)
+				explain("QP %#x: a message needs %u bytes or "
+					"more, and its receive has %u",
+					qpn, length, buffer->length);
+			return WORK_LOCAL_LENGTH;
+		}
 		use = (struct key_use){
 			.key = be32toh(list[i].lkey),
 			.pd = queue->pd,
@@ -57,7 +59,8 @@ enum work_error receive_queue_resolve(const struct receive_queue *queue,
 			.iova = be64toh(list[i].addr),
 		};
 		if (unlikely(key_resolve(&use, &piece))) {
-			key_explain(qpn, "receive", &use);
+			if (qpn)
+				key_explain(qpn, "receive", &use);
 			return WORK_RECEIVE_LKEY;
 		}
 		buffer_append(buffer, piece.start, piece.length, piece.key);

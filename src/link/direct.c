@@ -13,7 +13,7 @@
 #define CANARY_SPAN (0x08ULL << 40)
 #define CANARY_SIZE 4096
 #define CANARY_ALIGN (64 * KIB)
-/* From here on the second page-table walk, for the canary, pays off. */
+/* The descriptor walks the page tables for each page and each piece. */
 #define BY_PID_MIN (4 * KIB)
 /* A call that had begun when it was evicted has long ended by then. */
 #define EVICTION_PATIENCE (2 * SECOND)
@@ -118,43 +118,41 @@ void direct_begin(struct transfer *transfer, uint32_t key, uint32_t qpn)
 	exchange(&visit->ticket, transfer->ticket);
 }
 
-static long copy_by_pid(const struct transfer *transfer, uint64_t address)
+int direct_copy_scattered(struct transfer *transfer, const struct iovec *places,
+			  uint32_t count)
 {
 	struct peer *peer = transfer->peer;
 	/* Writers keep off the canary's first line, which readers share. */
 	uint64_t canary =
 		peer->canary + (transfer->writes ? CANARY_SIZE / 2 : 0);
-	struct iovec remote[] = { { to_pointer(canary), 1 },
-				  { to_pointer(address), transfer->length } };
-	long copied = syscall(
-		transfer->writes ? SYS_process_vm_writev : SYS_process_vm_readv,
-		peer->pid, transfer->visit->pieces, transfer->piece_count,
-		remote, ARRAY_SIZE(remote), 0);
+	struct iovec remote[1 + LOAN_BATCH];
+	long copied;
 
+	remote[0] = (struct iovec){ to_pointer(canary), 1 };
+	memcpy(remote + 1, places, count * sizeof(*places));
+	copied = syscall(transfer->writes ? SYS_process_vm_writev
+					  : SYS_process_vm_readv,
+			 peer->pid, transfer->visit->pieces,
+			 transfer->piece_count, remote, 1 + count, 0);
 	/* Not even the canary: the PID is not, or is no longer, ours to use. */
 	if (copied < 0 && errno != ENOMEM)
 		peer->pid = 0;
-	return copied - 1;
-}
-
-static long copy_by_descriptor(const struct transfer *transfer,
-			       uint64_t address)
-{
-	return syscall(transfer->writes ? SYS_pwritev : SYS_preadv,
-		       hidden_fd_number(&transfer->peer->memory),
-		       transfer->visit->pieces + 1, transfer->piece_count - 1,
-		       address, 0);
+	return copied - 1 == transfer->length ? 0 : -EFAULT;
 }
 
 int direct_copy(struct transfer *transfer, uint64_t remote_address)
 {
-	const struct peer *peer = transfer->peer;
-	bool by_pid = peer->pid && (transfer->length >= BY_PID_MIN ||
-				    hidden_fd_number(&peer->memory) < 0);
-	long copied = by_pid ? copy_by_pid(transfer, remote_address)
-			     : copy_by_descriptor(transfer, remote_address);
+	struct iovec place = { to_pointer(remote_address), transfer->length };
+	int memory = hidden_fd_number(&transfer->peer->memory);
 
-	return copied == transfer->length ? 0 : -EFAULT;
+	if (transfer->peer->pid && (transfer->length >= BY_PID_MIN ||
+				    transfer->piece_count > 2 || memory < 0))
+		return direct_copy_scattered(transfer, &place, 1);
+	return syscall(transfer->writes ? SYS_pwritev : SYS_preadv, memory,
+		       transfer->visit->pieces + 1, transfer->piece_count - 1,
+		       remote_address, 0) == transfer->length
+		       ? 0
+		       : -EFAULT;
 }
 
 void direct_end(struct transfer *transfer)

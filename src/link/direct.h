@@ -6,10 +6,11 @@
  * evicts: it zeroes the announced iovec, which is the system call's own, and
  * waits until the visitor has left, is stopped or is dead.
  *
- * Small copies use the /proc/self/mem descriptor that the host handed over.
- * Large ones are twice as fast by PID, but a PID outlives exec and is reused.
- * So each such call first touches the host's canary, a page at a random address
- * that no other image has: in the wrong process it fails before any payload.
+ * The smallest copies use the /proc/self/mem descriptor that the host handed
+ * over. Others are up to twice as fast by PID, but a PID outlives exec and is
+ * reused. So each such call first touches the host's canary, a page at a random
+ * address that no other image has: in the wrong process it fails before any
+ * payload.
  */
 #pragma once
 
@@ -52,6 +53,9 @@ static inline bool direct_is_possible(const struct peer *peer)
 void direct_begin(struct transfer *transfer, uint32_t key, uint32_t qpn);
 /* Returns 0, or -errno when some or all of it was not copied. */
 int direct_copy(struct transfer *transfer, uint64_t remote_address);
+/* The same by PID, with up to LOAN_BATCH places in the peer. */
+int direct_copy_scattered(struct transfer *transfer, const struct iovec *places,
+			  uint32_t count);
 void direct_end(struct transfer *transfer);
 
 /* Evict the visits that depend on `key` or `qpn`. Zero matches nothing. */

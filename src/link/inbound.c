@@ -35,31 +35,62 @@ static bool find_payload(struct arrival *arrival)
 	}
 }
 
-bool inbound_peek(struct peer *peer, struct arrival *arrival)
+/* Read a stamped record. Returns false for padding, or what makes no sense. */
+static bool read_record(struct peer *peer, uint64_t position,
+			struct arrival *arrival)
 {
-	struct inbound *in = &peer->in;
+	struct record *record = ring_record(peer->in.ring, position);
 
 	arrival->peer = peer;
-	/* Padding, or what makes no sense, is passed over: a ring at most. */
+	arrival->record = record;
+	arrival->position = position;
+	arrival->kind = load_relaxed(&record->kind);
+	arrival->size = load_relaxed(&record->size);
+	arrival->segment = record->segment;
+	if (unlikely(!ring_size_is_valid(position, arrival->size))) {
+		arrival->size = CACHE_LINE;
+		return false;
+	}
+	/* The look for another record then overlaps this one's work. */
+	__builtin_prefetch(
+		ring_record(peer->in.ring, position + arrival->size));
+	return find_payload(arrival) && segment_is_valid(&arrival->segment);
+}
+
+bool inbound_peek(struct peer *peer, struct arrival *arrival)
+{
+	/* Bounded, because the producer could go on writing nonsense. */
 	for (unsigned int i = 0;
 	     i < RING_SIZE / CACHE_LINE && inbound_has_work(peer); i++) {
-		struct record *record = ring_record(in->ring, in->tail);
-
-		arrival->record = record;
-		arrival->kind = load_relaxed(&record->kind);
-		arrival->size = load_relaxed(&record->size);
-		/* The look for another record then overlaps this one's work. */
-		__builtin_prefetch(ring_record(
-			in->ring, in->tail + (arrival->size & -CACHE_LINE)));
-		arrival->segment = record->segment;
-		if (unlikely(!ring_size_is_valid(in->tail, arrival->size)))
-			arrival->size = CACHE_LINE;
-		else if (likely(find_payload(arrival) &&
-				segment_is_valid(&arrival->segment)))
+		if (likely(read_record(peer, peer->in.tail, arrival)))
 			return true;
 		inbound_answer(arrival, RECEIPT_SILENT);
 	}
 	return false;
+}
+
+bool inbound_peek_loan_after(const struct arrival *previous,
+			     struct arrival *arrival)
+{
+	uint64_t position = previous->position + previous->size;
+	struct peer *peer = previous->peer;
+
+	return ring_has_record(peer->in.ring, position) &&
+	       read_record(peer, position, arrival) && !arrival->payload;
+}
+
+void inbound_fetch_ahead(const struct arrival *arrivals, uint8_t *const *places,
+			 uint32_t count)
+{
+	struct loan_part parts[LOAN_BATCH];
+
+	for (uint32_t i = 0; i < count; i++)
+		parts[i] = (struct loan_part){ &arrivals[i], 0,
+					       arrivals[i].segment.length -
+						       TAIL_BYTES,
+					       places[i] };
+	if (loan_fetch(parts, count))
+		arrivals->peer->in.fetched = arrivals[count - 1].position + 1;
 }
 
 void inbound_answer(struct arrival *arrival, uint32_t receipt)
@@ -112,7 +143,8 @@ static APART bool copy_loan(const struct arrival *arrival, uint32_t from,
 	uint32_t tail_start = arrival->segment.length - TAIL_BYTES;
 	uint32_t body = from < tail_start ? MIN(length, tail_start - from) : 0;
 
-	if (body && !loan_fetch(arrival, from, to, body))
+	if (body && !inbound_is_fetched(arrival) &&
+	    !loan_fetch(&(struct loan_part){ arrival, from, body, to }, 1))
 		return false;
 	if (body < length)
 		copy_in_order(to + body,

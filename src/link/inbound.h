@@ -9,6 +9,7 @@ struct arrival {
 	struct segment segment;
 	struct peer *peer;
 	struct record *record;
+	uint64_t position;
 	/* NULL for a loan. */
 	const uint8_t *payload;
 	struct loan loan;
@@ -18,10 +19,7 @@ struct arrival {
 
 static inline bool inbound_has_work(const struct peer *peer)
 {
-	const struct inbound *in = &peer->in;
-
-	return load_acquire(&ring_record(in->ring, in->tail)->stamp) ==
-	       ring_stamp(in->tail);
+	return ring_has_record(peer->in.ring, peer->in.tail);
 }
 
 /*
@@ -44,6 +42,28 @@ static inline bool inbound_is_resting(struct peer *peer)
 
 /* Look at the next segment, if any. It stays next until it is answered. */
 bool inbound_peek(struct peer *peer, struct arrival *arrival);
+
+/* The record after `previous`, if it is there and is a loan. */
+bool inbound_peek_loan_after(const struct arrival *previous,
+			     struct arrival *arrival);
+
+/*
+ * Copy the bodies of the next `count` loans, as loan_fetch() does, to where
+ * inbound_copy() is going to be asked to put them whole. Take them all, or call
+ * inbound_forget_fetched(), before anything can change those places.
+ */
+void inbound_fetch_ahead(const struct arrival *arrivals, uint8_t *const *places,
+			 uint32_t count);
+
+static inline bool inbound_is_fetched(const struct arrival *arrival)
+{
+	return arrival->position < arrival->peer->in.fetched;
+}
+
+static inline void inbound_forget_fetched(struct peer *peer)
+{
+	peer->in.fetched = 0;
+}
 
 /* Let the record go. Its payload is not to be read after this. */
 void inbound_answer(struct arrival *arrival, uint32_t receipt);

@@ -1,11 +1,9 @@
 #include "link/loan.h"
 
-#include <errno.h>
-
 #include "link/direct.h"
 
 /* A smaller copy is over before the other end has started. */
-#define SHARE_MIN (32 * KIB)
+#define SHARE_MIN (12 * KIB)
 #define PAGE 4096
 #define HELPER_PATIENCE (200 * MICROSECOND)
 
@@ -22,24 +20,51 @@ static bool is_withdrawn(const struct record *record)
 	return load_relaxed(&record->kind) & RECORD_WITHDRAWN;
 }
 
-static bool pull(const struct arrival *arrival, uint32_t from, uint8_t *to,
-		 uint32_t length)
-{
-	struct peer *peer = arrival->peer;
-	struct buffer buffer;
-	struct transfer transfer = { .peer = peer,
-				     .buffer = &buffer,
-				     .length = length };
-	int err = -ECANCELED;
+/* One system call's worth: our side and the peer's. */
+struct haul {
+	struct transfer transfer;
+	struct buffer here;
+	struct iovec there[LOAN_BATCH];
+};
 
-	buffer_set(&buffer, to, length, 0);
-	direct_begin(&transfer, arrival->loan.key, arrival->segment.source_qpn);
-	if (peer->pid && !is_withdrawn(arrival->record))
-		err = direct_copy(&transfer, arrival->loan.address + from);
-	direct_end(&transfer);
-	if (!peer->pid)
-		store_relaxed(&peer->in.ring->takes_loans, false);
-	return !err;
+static void haul_init(struct haul *haul, struct peer *peer, bool writes)
+{
+	haul->transfer =
+		(struct transfer){ peer, writes, .buffer = &haul->here };
+	buffer_clear(&haul->here);
+}
+
+static void haul_add(struct haul *haul, uint64_t here, uint64_t there,
+		     uint32_t length)
+{
+	haul->there[haul->here.count] =
+		(struct iovec){ to_pointer(there), length };
+	buffer_append(&haul->here, to_pointer(here), length, 0);
+	haul->transfer.length = haul->here.length;
+}
+
+static bool haul_copy(struct haul *haul)
+{
+	return haul->transfer.peer->pid &&
+	       !direct_copy_scattered(&haul->transfer, haul->there,
+				      haul->here.count);
+}
+
+static bool pull(struct haul *haul, const struct loan_part *parts,
+		 uint32_t count)
+{
+	const struct arrival *first = parts->arrival;
+	bool valid = true;
+
+	direct_begin(&haul->transfer, first->loan.key,
+		     first->segment.source_qpn);
+	for (uint32_t i = 0; i < count; i++)
+		valid &= !is_withdrawn(parts[i].arrival->record);
+	valid = valid && haul_copy(haul);
+	direct_end(&haul->transfer);
+	if (!first->peer->pid)
+		store_relaxed(&first->peer->in.ring->takes_loans, false);
+	return valid;
 }
 
 /* Returns whether the producer did the copy. It will not do it later. */
@@ -68,75 +93,93 @@ static bool settle(struct peer *peer, uint32_t closed)
 	return state == closed + OFFER_DONE;
 }
 
-bool loan_fetch(const struct arrival *arrival, uint32_t from, uint8_t *to,
-		uint32_t length)
+/* The halves meet at a page boundary, so that no page is pinned twice. */
+static uint32_t first_half(const struct loan_part *part)
 {
-	struct peer *peer = arrival->peer;
+	uint32_t half = part->length / 2 + PAGE / 2;
+
+	if (part->length < SHARE_MIN || part->arrival->peer->id == endpoint.id)
+		return part->length;
+	return half - ((uintptr_t)part->to + half) % PAGE;
+}
+
+bool loan_fetch(const struct loan_part *parts, uint32_t count)
+{
+	struct peer *peer = parts->arrival->peer;
 	struct offer *offer = &peer->in.ring->offer;
-	uint32_t mine, closed;
+	struct haul ours, theirs;
+	uint32_t closed;
 	bool pulled;
 
-	if (length < SHARE_MIN || peer->id == endpoint.id)
-		return pull(arrival, from, to, length);
+	haul_init(&ours, peer, false);
+	haul_init(&theirs, peer, false);
+	for (const struct loan_part *part = parts; part < parts + count;
+	     part++) {
+		uint64_t source = part->arrival->loan.address + part->from;
+		uint64_t dest = (uintptr_t)part->to;
+		uint32_t half = first_half(part);
 
-	/* The halves meet at a page boundary, so that no page is pinned twice.
-	 */
-	mine = length / 2 + PAGE / 2;
-	mine -= ((uintptr_t)to + mine) % PAGE;
+		haul_add(&ours, dest, source, half);
+		if (half == part->length)
+			continue;
+		offer->parts[theirs.here.count] = (struct offer_part){
+			part->arrival->position % RING_SIZE,
+			part->length - half, source + half, dest + half
+		};
+		haul_add(&theirs, dest + half, source + half,
+			 part->length - half);
+	}
+	if (!theirs.here.count)
+		return pull(&ours, parts, count);
+
 	closed = ++peer->in.offers * OFFER_STATES;
-	offer->record = peer->in.tail;
-	offer->source = arrival->loan.address + from + mine;
-	offer->dest = (uintptr_t)to + mine;
-	offer->length = length - mine;
+	offer->count = theirs.here.count;
 	store_release(&offer->state, closed + OFFER_OPEN);
-
-	pulled = pull(arrival, from, to, mine);
-	if (settle(peer, closed))
-		return pulled;
-	return pulled && pull(arrival, from + mine, to + mine, length - mine);
+	pulled = pull(&ours, parts, count);
+	return (settle(peer, closed) || pull(&theirs, parts, count)) && pulled;
 }
 
 /* Whether the offer asks for memory that is still on loan to that peer. */
-static bool is_lent(const struct outbound *out, const struct offer *offer)
+static bool is_lent(const struct outbound *out, const struct offer_part *part)
 {
-	const struct record *record = ring_record(out->ring, offer->record);
+	const struct record *record = ring_record(out->ring, part->record);
 	const struct loan *loan = (const struct loan *)record->body;
 
-	return offer->record >= out->reaped && offer->record < out->head &&
-	       offer->record % CACHE_LINE == 0 &&
+	return (part->record - out->reaped) % RING_SIZE <
+		       out->head - out->reaped &&
+	       part->record % CACHE_LINE == 0 &&
 	       (record->kind & RECORD_KIND_MASK) == RECORD_LOAN &&
-	       !is_withdrawn(record) && offer->source >= loan->address &&
-	       offer->source - loan->address + offer->length <=
+	       !is_withdrawn(record) && part->source >= loan->address &&
+	       part->source - loan->address + part->length <=
 		       record->segment.length;
 }
 
 APART bool loan_help(struct peer *peer)
 {
-	struct offer *shared = &peer->out.ring->offer;
-	uint32_t open = load_acquire(&shared->state);
-	uint32_t closed = open - OFFER_OPEN;
-	struct transfer transfer;
-	struct buffer buffer;
-	struct offer offer;
-	int err;
+	struct offer *offer = &peer->out.ring->offer;
+	uint32_t open = load_acquire(&offer->state);
+	uint32_t closed = open - OFFER_OPEN, count;
+	struct haul haul;
 
 	if (open % OFFER_STATES != OFFER_OPEN || !peer->pid)
 		return false;
-	offer = *shared;
-	if (!is_lent(&peer->out, &offer))
-		return false;
-	transfer = (struct transfer){ .peer = peer,
-				      .writes = true,
-				      .buffer = &buffer,
-				      .length = offer.length };
-	buffer_set(&buffer, to_pointer(offer.source), offer.length, 0);
-	/* Announce first: whoever sees the offer taken can then evict us. */
-	direct_begin(&transfer, 0, 0);
-	if (compare_and_swap(&shared->state, open, closed + OFFER_TAKEN)) {
-		err = direct_copy(&transfer, offer.dest);
-		compare_and_swap(&shared->state, closed + OFFER_TAKEN,
-				 err ? closed : closed + OFFER_DONE);
+	haul_init(&haul, peer, true);
+	count = load_relaxed(&offer->count);
+	for (uint32_t i = 0; i < MIN(count, LOAN_BATCH); i++) {
+		struct offer_part part = offer->parts[i];
+
+		if (!is_lent(&peer->out, &part))
+			return false;
+		haul_add(&haul, part.source, part.dest, part.length);
 	}
-	direct_end(&transfer);
+	/* Announce first: whoever sees the offer taken can then evict us. */
+	direct_begin(&haul.transfer, 0, 0);
+	if (compare_and_swap(&offer->state, open, closed + OFFER_TAKEN)) {
+		bool copied = haul_copy(&haul);
+
+		compare_and_swap(&offer->state, closed + OFFER_TAKEN,
+				 copied ? closed + OFFER_DONE : closed);
+	}
+	direct_end(&haul.transfer);
 	return true;
 }

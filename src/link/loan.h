@@ -7,9 +7,19 @@
 
 #include "link/inbound.h"
 
-/* Copy part of a loan. Returns false if it was withdrawn or is unreadable. */
-bool loan_fetch(const struct arrival *arrival, uint32_t from, uint8_t *to,
-		uint32_t length);
+/* Part of a loan, and where it goes. */
+struct loan_part {
+	const struct arrival *arrival;
+	uint32_t from;
+	uint32_t length;
+	uint8_t *to;
+};
+
+/*
+ * Copy up to LOAN_BATCH parts, which have one peer, key and QP, in no set
+ * order. Returns false if a loan was withdrawn or is unreadable.
+ */
+bool loan_fetch(const struct loan_part *parts, uint32_t count);
 
 /* Do what a peer that holds our loans offers. Returns false if nothing. */
 bool loan_help(struct peer *peer);

@@ -7,7 +7,7 @@
 
 #define INLINE_MAX 1024
 /* Below this, two copies through the pool beat one through the kernel. */
-#define LOAN_MIN (48 * KIB)
+#define LOAN_MIN (16 * KIB)
 #define LOAN_MAX MIB
 /* Bounds the time that a small message waits behind another QP's bulk. */
 #define LENT_MAX (4 * MIB)

@@ -10,6 +10,7 @@
 
 /* Two looks at a heartbeat prove nothing about now if further apart. */
 #define HEARTBEAT_FRESH MILLISECOND
+#define HEARTBEAT_WAIT (MICROSECOND / 2)
 
 static struct peer *find(uint32_t id)
 {
@@ -176,9 +177,8 @@ void peer_unwatch_idle(void)
 {
 	list_for_each(struct peer, peer, &endpoint.watched, watched_node) {
 		struct inbound *in = &peer->in;
-		const struct record *next = ring_record(in->ring, in->tail);
 		bool idle = in->idle_at == in->tail &&
-			    load_relaxed(&next->stamp) != ring_stamp(in->tail);
+			    !ring_has_record(in->ring, in->tail);
 
 		in->idle_at = in->tail;
 		if (load_relaxed(&in->ring->watched) == idle)
@@ -194,6 +194,17 @@ void peer_mark_ready(struct peer *peer)
 
 	__sync_fetch_and_or(&peer->home->ready[slot / 64], 1ULL << slot % 64);
 	__sync_fetch_and_or(&peer->home->any_ready, 1ULL << slot / 64);
+}
+
+bool peer_is_polling(const struct peer *peer)
+{
+	uint32_t heartbeat = load_relaxed(&peer->member->heartbeat);
+	uint64_t deadline = clock_now() + HEARTBEAT_WAIT;
+
+	while (load_relaxed(&peer->member->heartbeat) == heartbeat)
+		if (clock_now() > deadline)
+			return false;
+	return true;
 }
 
 bool peer_is_serving(struct peer *peer, uint64_t now)

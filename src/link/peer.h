@@ -39,6 +39,8 @@ struct inbound {
 	/* `tail` at the last look for idle rings. */
 	uint64_t idle_at;
 	uint32_t offers;
+	/* The loans before this position have had their bodies copied. */
+	uint64_t fetched;
 	/* See inbound_pace(). `out.head` as it was after the last batch. */
 	uint32_t streak;
 	uint64_t head_seen;
@@ -90,5 +92,7 @@ void peer_unwatch_idle(void);
 /* Tell the peer that our ring has work, whether or not it watches it. */
 void peer_mark_ready(struct peer *peer);
 
+/* Whether it looks for work within a moment, without being woken. */
+bool peer_is_polling(const struct peer *peer);
 /* Whether it has been seen looking for work just now. If not, wake it. */
 bool peer_is_serving(struct peer *peer, uint64_t now);

@@ -11,6 +11,8 @@
 
 #define RING_SIZE (32 * KIB)
 #define TAIL_BYTES 8
+/* Loans that are copied in one system call. */
+#define LOAN_BATCH 8
 
 enum record_kind {
 	/* Fills the ring up to its end. */
@@ -59,15 +61,18 @@ struct record {
 
 _Static_assert(sizeof(struct record) == CACHE_LINE - 8, "see above");
 
-/* The consumer's request that the producer copy part of a loan. */
+/* The consumer's request that the producer copy parts of loans. */
 struct offer {
 	/* A count of offers times four, plus an enum offer_state. */
 	uint32_t state;
-	uint32_t length;
-	/* The loan's position in the ring. */
-	uint64_t record;
-	uint64_t source;
-	uint64_t dest;
+	uint32_t count;
+	struct offer_part {
+		/* Where the loan is in `records`. */
+		uint32_t record;
+		uint32_t length;
+		uint64_t source;
+		uint64_t dest;
+	} parts[LOAN_BATCH];
 };
 
 struct ring {
@@ -90,6 +95,12 @@ static inline struct record *ring_record(struct ring *ring, uint64_t position)
 static inline uint8_t ring_stamp(uint64_t position)
 {
 	return 1 + position / RING_SIZE % 2;
+}
+
+static inline bool ring_has_record(struct ring *ring, uint64_t position)
+{
+	return load_acquire(&ring_record(ring, position)->stamp) ==
+	       ring_stamp(position);
 }
 
 /* Whether a record at `position` can be `size` bytes long. */
