@@ -154,10 +154,11 @@ static void explain_silence(struct qp *qp)
 	const char *cause = "it is not ready, has failed, or has another PSN, "
 			    "P_Key or address";
 
-	if (qp_peer(qp) && endpoint.loss)
-		cause = "packets are being dropped";
+	if (qp_peer(qp) && qp->path->lossy)
+		cause = "packets are being lost";
 	else if (qp->path->dest == FABRIC_NONE)
-		cause = "its address leads to no port";
+		cause = "the fabric does not carry its address and P_Key to "
+			"any port";
 	else if (!qp->peer)
 		cause = "no living process has that QP";
 	explain("QP %#x: no answer from QP %#x after %u retries: %s",
@@ -381,7 +382,7 @@ static void expire(struct qp *qp)
 	requester->response_promised = false;
 	if (peer && promised &&
 	    (!requester->resent_for_free ||
-	     (!endpoint.loss && peer->in.tail != requester->inbound_mark))) {
+	     (!qp->path->lossy && peer->in.tail != requester->inbound_mark))) {
 		requester->resent_for_free = true;
 		requester->inbound_mark = peer->in.tail;
 		requester_go_back(qp, requester->settled);

@@ -14,7 +14,7 @@ static struct address address_of(const struct qp *qp,
 				 const struct mlx5_wqe_av *vector)
 {
 	uint32_t word = be32toh(vector->grh_gid_fl);
-	struct address address = { 0 };
+	struct address address = { .pkey = qp->pkey };
 
 	/* On Ethernet the LID's field holds a UDP port. */
 	if (!qp->hca->ethernet)
@@ -90,14 +90,15 @@ static APART bool send_to_listeners(struct qp *qp, const struct path *path,
 HOT bool datagram_send(struct qp *qp, const struct wqe *wqe,
 		       struct buffer *payload)
 {
-	const struct port *port = fabric_port(endpoint.fabric, qp->hca->port);
-	struct address address = address_of(qp, wqe->address);
+	const struct port *port = qp->hca->entry;
+	struct address address;
 	uint8_t header[GRH_SIZE];
 	struct segment segment;
 	struct peer *peer = NULL;
 	struct path *path = qp->path;
 
 	qp_refresh(qp);
+	address = address_of(qp, wqe->address);
 	if (!path || path->epoch != endpoint.epoch ||
 	    !address_equal(&path->address, &address))
 		qp->path = path = path_get(qp->hca->port, &address);
@@ -130,7 +131,7 @@ static bool has_right_qkey(const struct qp *qp, const struct segment *segment)
 static void deliver(struct qp *qp, const struct arrival *arrival)
 {
 	const struct segment *segment = &arrival->segment;
-	const struct port *port = fabric_port(endpoint.fabric, qp->hca->port);
+	const struct port *port = qp->hca->entry;
 	bool has_grh = segment->flags & SEGMENT_GRH;
 	/* A buffer has room for a GRH whether or not there is one. */
 	uint32_t start = has_grh ? 0 : GRH_SIZE;

@@ -8,6 +8,7 @@
 
 #include <pthread.h>
 
+#include "adapter/port_events.h"
 #include "base/list.h"
 #include "base/lock.h"
 #include "base/slots.h"
@@ -16,14 +17,16 @@ struct event_queue;
 
 /* One opening of one adapter. */
 struct hca {
-	/* Its port's index in the fabric. */
+	/* Its port's index in the fabric, and the entry there. */
 	uint32_t port;
+	const struct port *entry;
 	bool ethernet;
 	/* Names this opening across the fabric. Never 0. */
 	uint64_t domain;
 	struct event_queue *async_events;
 	/* The register that shows the clock: big-endian, stale by one tick. */
 	uint64_t *clock;
+	struct port_snapshot snapshot;
 	struct list_node node;
 };
 

@@ -9,6 +9,7 @@ adapter_sources = files(
   'lookahead.c',
   'multicast.c',
   'one_sided.c',
+  'port_events.c',
   'progress.c',
   'qp.c',
   'raw.c',

@@ -69,22 +69,38 @@ static struct qp_gate *gate_of(const struct qp *qp)
 				 : NULL;
 }
 
-/* The responder's checks, on a copy of its gate. Returns its path to us. */
-static struct path *pass_gate(const struct qp *qp, const struct qp_gate *gate,
-			      uint32_t access)
+/* The responder's checks of the connection. Returns its path to us, or NULL. */
+static APART struct path *check_connection(const struct qp *qp,
+					   const struct qp_gate *shared)
 {
-	const struct port *port = fabric_port(endpoint.fabric, gate->port);
+	struct qp_gate gate = *shared;
+	const struct port *port = fabric_port(endpoint.fabric, gate.port);
 	struct path *back;
 
-	if (!port || gate->port != qp->path->dest ||
-	    gate->service != qp->service || gate->dest_qpn != qp->number ||
-	    gate->mtu_shift != qp->attributes.mtu_shift ||
-	    !(gate->access & access) ||
-	    psn_distance(gate->sequence.expected_psn, requester_psn(qp)) ||
-	    !pkeys_match(qp->pkey, port->pkeys[gate->pkey_index % PORT_PKEYS]))
+	if (!port || gate.port != qp->path->dest ||
+	    gate.service != qp->service || gate.dest_qpn != qp->number ||
+	    gate.mtu_shift != qp->attributes.mtu_shift)
 		return NULL;
-	back = path_get(gate->port, &gate->address);
-	return back->dest == qp->hca->port ? back : NULL;
+	gate.address.pkey = port->pkeys[gate.pkey_index % PORT_PKEYS];
+	back = path_get(gate.port, &gate.address);
+	return pkeys_match(qp->pkey, gate.address.pkey) &&
+			       back->dest == qp->hca->port && !back->lossy
+		       ? back
+		       : NULL;
+}
+
+/* Those hold until the gate is opened anew, or the QP's path is found anew. */
+static struct path *path_back(struct qp *qp, const struct qp_gate *gate,
+			      uint32_t opening)
+{
+	struct requester *requester = &qp->requester;
+
+	if (unlikely(!requester->path_back ||
+		     requester->gate_opening != opening)) {
+		requester->path_back = check_connection(qp, gate);
+		requester->gate_opening = opening;
+	}
+	return requester->path_back;
 }
 
 /* The packets that would have crossed the cables. */
@@ -115,7 +131,7 @@ static void count(struct qp *qp, const struct wqe *wqe, struct path *back,
 
 /* Check and copy, with the transfer announced. Returns the path back. */
 static struct path *visit(struct qp *qp, const struct wqe *wqe,
-			  struct qp_gate *shared, struct transfer *transfer)
+			  struct qp_gate *gate, struct transfer *transfer)
 {
 	struct key_use use = {
 		.key = be32toh(wqe->remote->rkey),
@@ -124,25 +140,24 @@ static struct path *visit(struct qp *qp, const struct wqe *wqe,
 		.length = wqe->length - qp->requester.offset,
 		.iova = be64toh(wqe->remote->raddr) + qp->requester.offset,
 	};
-	union gate_sequence moved;
-	struct qp_gate gate;
+	union gate_sequence found, moved;
 	struct piece piece;
 	struct path *back;
 
-	if (load_acquire(&shared->open_qpn) != qp->attributes.dest_qpn)
+	if (load_acquire(&gate->open_qpn) != qp->attributes.dest_qpn)
 		return NULL;
-	gate = *shared;
-	use.pd = gate.pd;
-	back = pass_gate(qp, &gate, use.access);
-	if (!back)
+	found.word = load_relaxed(&gate->sequence.word);
+	use.pd = gate->pd;
+	back = path_back(qp, gate, found.opening);
+	if (!back || !(gate->access & use.access) ||
+	    psn_distance(found.expected_psn, requester_psn(qp)))
 		return NULL;
 	if (use.length && (key_resolve_in_peer(qp->peer, &use, &piece) ||
 			   direct_copy(transfer, (uintptr_t)piece.start)))
 		return NULL;
-	moved = gate.sequence;
+	moved = found;
 	moved.expected_psn += requester_packets(qp, transfer->length);
-	compare_and_swap(&shared->sequence.word, gate.sequence.word,
-			 moved.word);
+	compare_and_swap(&gate->sequence.word, found.word, moved.word);
 	return back;
 }
 
@@ -181,7 +196,7 @@ bool one_sided_try(struct qp *qp, const struct wqe *wqe,
 	if (!requester->offset)
 		note_request(requester);
 	if (!qp->peer || requester->offset != requester->placed ||
-	    !is_idle(qp, wqe) || endpoint.loss ||
+	    !is_idle(qp, wqe) || qp->path->lossy ||
 	    !direct_is_possible(qp->peer) || prefers_ring(qp, wqe))
 		return false;
 	transfer = (struct transfer){ .peer = qp->peer,

@@ -148,6 +148,8 @@ static void retire(struct peer *peer)
 APART void progress_refresh(void)
 {
 	endpoint_refresh();
+	list_for_each(struct hca, hca, &engine.hcas, node)
+		port_events_notice(hca);
 	peer_notice_arrivals();
 	list_for_each(struct peer, peer, &endpoint.peers, node) {
 		if (peer_is_alive(peer))

@@ -7,6 +7,7 @@
 #include "adapter/requester.h"
 #include "adapter/responses.h"
 #include "link/direct.h"
+#include "link/loss.h"
 
 #define QPS_PER_BLOCK 256
 /* Room for two devices at their limits. */
@@ -88,7 +89,7 @@ void qp_halt(struct qp *qp)
 	if (qp->gate->open_qpn) {
 		store_relaxed(&qp->gate->open_qpn, 0);
 		outbound_withdraw(0, qp->number);
-		add_relaxed(&qp->gate->sequence.halts, 1);
+		add_relaxed(&qp->gate->sequence.opening, 1);
 	}
 	qp_stop_waiting(qp);
 	list_remove(&engine.timed, &qp->timed_node);
@@ -152,6 +153,7 @@ void qp_modify(struct qp *qp, enum ibv_qp_state state,
 	if (qp_takes_packets(qp)) {
 		store_relaxed(&qp->gate->open_qpn, 0);
 		direct_evict(0, qp->number);
+		add_relaxed(&qp->gate->sequence.opening, 1);
 	}
 	qp->attributes = *attributes;
 	qp->state = state;
@@ -178,11 +180,13 @@ APART void qp_run(struct qp *qp)
 
 APART void qp_find_path(struct qp *qp)
 {
-	const struct port *port = fabric_port(endpoint.fabric, qp->hca->port);
-
-	qp->pkey = port ? port->pkeys[qp->attributes.pkey_index] : 0;
+	qp->requester.path_back = NULL;
+	qp->pkey = qp->hca->entry->pkeys[qp->attributes.pkey_index];
 	if (service_is_connected(qp->service)) {
-		qp->path = path_get(qp->hca->port, &qp->attributes.address);
+		struct address address = qp->attributes.address;
+
+		address.pkey = qp->pkey;
+		qp->path = path_get(qp->hca->port, &address);
 		if (qp->path->epoch != endpoint.epoch)
 			return;
 	}
@@ -227,6 +231,8 @@ APART void qp_wait_on(struct qp *qp, struct peer *peer)
 bool qp_send(struct qp *qp, struct peer *peer, struct segment *segment,
 	     const struct buffer *buffer, uint32_t offset, unsigned int flags)
 {
+	if (unlikely(qp->path->lossy) && loss_takes_segment(qp->path, segment))
+		return true;
 	if (likely(outbound_send(peer, segment, buffer, offset, flags)))
 		return true;
 	if (qp->service != SERVICE_RC && outbound_has_stalled(peer)) {

@@ -44,8 +44,8 @@ struct qp_gate {
 		struct {
 			/* Also moved, by a swap, by the requester. */
 			uint32_t expected_psn;
-			/* Raised at each halt, to fail a stale swap. */
-			uint32_t halts;
+			/* Raised at each closing, to fail a stale swap. */
+			uint32_t opening;
 		};
 		uint64_t word;
 	} sequence;
@@ -95,6 +95,9 @@ struct requester {
 	uint32_t polls_seen;
 	uint32_t paced_requests;
 	uint64_t paced_since;
+	/* What was found at that opening of the peer's gate, or NULL. */
+	uint32_t gate_opening;
+	struct path *path_back;
 	/* Listeners that the multicast datagram at `next` has reached. */
 	uint32_t listeners_reached;
 };
@@ -260,8 +263,9 @@ static inline struct segment qp_segment(const struct qp *qp,
 }
 
 /*
- * As outbound_send(). When it returns false the QP waits, and is run again once
- * there may be room. An unreliable QP waits only so long, and then drops.
+ * As outbound_send(), along `path`. When it returns false the QP waits, and is
+ * run again once there may be room. An unreliable QP waits only so long, and
+ * then drops.
  */
 bool qp_send(struct qp *qp, struct peer *peer, struct segment *segment,
 	     const struct buffer *buffer, uint32_t offset, unsigned int flags);

@@ -5,6 +5,7 @@
 #include "adapter/receive.h"
 #include "adapter/responses.h"
 #include "base/log.h"
+#include "link/loss.h"
 
 /* What becomes of a request. Each check returns one. */
 enum verdict {
@@ -239,8 +240,8 @@ static void answer(const struct request_in *in, uint32_t receipt)
 		path_count_acknowledgement(qp->path);
 	if (unlikely(qp->path->dest != segment->source_port ||
 		     qp->attributes.dest_qpn != segment->source_qpn ||
-		     (endpoint.loss && receipt != RECEIPT_SILENT &&
-		      endpoint_loses_packet())))
+		     (qp->path->lossy && receipt != RECEIPT_SILENT &&
+		      loss_takes_packet(qp->path, 0))))
 		receipt = RECEIPT_SILENT;
 	inbound_answer(in->arrival, receipt);
 }

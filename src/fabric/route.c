@@ -1,17 +1,57 @@
 #include "fabric/route.h"
 
-/* Leave by port `egress`. Returns the port that the packet arrives at. */
-static uint32_t cross_cable(const struct fabric *fabric, uint32_t egress,
-			    struct route *route)
+#include "wire/segment.h"
+
+/* Whether a port's table has the packet's partition: as a full member, if any.
+ */
+static const uint16_t *find_partition(const struct port *port, uint16_t pkey)
+{
+	const uint16_t *found = NULL;
+
+	for (const uint16_t *entry = port->pkeys;
+	     entry < port->pkeys + PORT_PKEYS; entry++)
+		if (pkeys_share_partition(*entry, pkey) &&
+		    (!found || (*entry & PKEY_FULL_MEMBER)))
+			found = entry;
+	return found;
+}
+
+static uint32_t drop(struct route *route, uint32_t port, enum counter counter)
+{
+	route->drop = (struct route_drop){ port, counter };
+	return FABRIC_NONE;
+}
+
+uint32_t route_cross(const struct fabric *fabric, uint32_t egress,
+		     const struct address *address, struct route *route)
 {
 	const struct port *near = fabric_port(fabric, egress);
 	uint32_t peer = near ? near->peer : FABRIC_NONE;
 	const struct port *far = fabric_port(fabric, peer);
+	uint16_t pkey = address->pkey;
+	const uint16_t *entry;
 
-	if (!near || !far || near->state != PORT_ACTIVE ||
-	    far->state < PORT_ARMED || route->cable_count == ROUTE_MAX_CABLES)
+	if (!near || route->cable_count == ROUTE_MAX_CABLES)
 		return FABRIC_NONE;
+	if (!far || near->state != PORT_ACTIVE || far->state < PORT_ARMED)
+		return drop(route, egress, COUNTER_XMIT_DISCARDS);
+	if (pkey && near->enforces_outbound) {
+		entry = find_partition(near, pkey);
+		/* Multicast between two limited members is held back uncounted.
+		 */
+		if (!entry || !pkeys_match(*entry, pkey))
+			return drop(route,
+				    entry && address_is_multicast(address)
+					    ? FABRIC_NONE
+					    : egress,
+				    COUNTER_XMIT_CONSTRAINT_ERRORS);
+	}
 	route->egress[route->cable_count++] = egress;
+	if (pkey && far->enforces_inbound) {
+		entry = find_partition(far, pkey);
+		if (!entry || (pkey & ~*entry & PKEY_FULL_MEMBER))
+			return drop(route, peer, COUNTER_RCV_CONSTRAINT_ERRORS);
+	}
 	return peer;
 }
 
@@ -70,14 +110,25 @@ void route_walk(const struct fabric *fabric, uint32_t source,
 	uint32_t at;
 
 	route->cable_count = 0;
+	route->drop.port = FABRIC_NONE;
 	/* An adapter loops its own address back without using the cable. */
 	if (port_takes(fabric, source, address)) {
 		route->dest = source;
 		return;
 	}
-	at = cross_cable(fabric, source, route);
-	while ((node = node_of(fabric, at)) && node->type == NODE_SWITCH)
-		at = cross_cable(fabric, forward(fabric, node, address), route);
+	at = route_cross(fabric, source, address, route);
+	while ((node = node_of(fabric, at)) && node->type == NODE_SWITCH) {
+		uint32_t egress = forward(fabric, node, address);
+
+		if (egress != FABRIC_NONE && egress != at)
+			at = route_cross(fabric, egress, address, route);
+		else
+			at = drop(route,
+				  address->lid && !address_is_multicast(address)
+					  ? at
+					  : FABRIC_NONE,
+				  COUNTER_RCV_SWITCH_RELAY_ERRORS);
+	}
 	route->dest = port_takes(fabric, at, address) ? at : FABRIC_NONE;
 }
 

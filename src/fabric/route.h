@@ -1,6 +1,7 @@
 /* Where a packet goes: a walk along the cables and forwarding tables. */
 #pragma once
 
+#include "fabric/counters.h"
 #include "fabric/port.h"
 
 #define ROUTE_MAX_CABLES 64
@@ -13,11 +14,21 @@ struct address {
 	bool global;
 	/* Zero on Ethernet. */
 	uint16_t lid;
+	/* What switches that enforce partitions check. With 0, they do not. */
+	uint16_t pkey;
+};
+
+/* Where a switch drops the packet, and what it counts. */
+struct route_drop {
+	/* FABRIC_NONE when nothing is counted. */
+	uint32_t port;
+	enum counter counter;
 };
 
 struct route {
 	/* The adapter port that takes the packet, or FABRIC_NONE. */
 	uint32_t dest;
+	struct route_drop drop;
 	uint32_t cable_count;
 	/* The port that it leaves by, for each cable as far as it gets. */
 	uint32_t egress[ROUTE_MAX_CABLES];
@@ -25,6 +36,13 @@ struct route {
 
 void route_walk(const struct fabric *fabric, uint32_t source,
 		const struct address *address, struct route *route);
+
+/*
+ * One step: leave by port `egress`. Returns the port that takes the packet in,
+ * or FABRIC_NONE. It adds to `route`'s cables, and may set its drop.
+ */
+uint32_t route_cross(const struct fabric *fabric, uint32_t egress,
+		     const struct address *address, struct route *route);
 
 /* The adapter port that has `gid` on the same Ethernet, or FABRIC_NONE. */
 uint32_t route_find_neighbour(const struct fabric *fabric, uint32_t source,

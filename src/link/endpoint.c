@@ -175,7 +175,7 @@ void endpoint_refresh(void)
 	endpoint.generation = fabric_generation(endpoint.fabric);
 	endpoint.epoch++;
 	loss = load_relaxed(&drop->probability);
-	if (loss != endpoint.loss)
+	if (loss != endpoint.loss || !endpoint.loss_state)
 		endpoint.loss_state =
 			random_mix(drop->seed) + member_slot(endpoint.id);
 	endpoint.loss = loss;
@@ -184,12 +184,4 @@ void endpoint_refresh(void)
 void endpoint_make_stale(void)
 {
 	endpoint.generation = fabric_generation(endpoint.fabric) - 1;
-}
-
-bool endpoint_loses_packet(void)
-{
-	if (random_next(&endpoint.loss_state) >> 32 >= endpoint.loss)
-		return false;
-	add_relaxed(&endpoint.fabric->drop.hits, 1);
-	return true;
 }

@@ -92,6 +92,3 @@ static inline union qpn_block qpn_owner(uint32_t qpn)
 
 	return (union qpn_block){ .word = load_acquire(&block->word) };
 }
-
-/* Decide the fate of one packet while `endpoint.loss` is not zero. */
-bool endpoint_loses_packet(void);

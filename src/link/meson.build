@@ -5,9 +5,11 @@ link_sources = files(
   'frames.c',
   'inbound.c',
   'loan.c',
+  'loss.c',
   'outbound.c',
   'path.c',
   'peer.c',
   'pool.c',
   'switch.c',
+  'trace.c',
 )

@@ -18,14 +18,6 @@
 #define EARLY_PASSES 12
 #define NUDGE_AFTER (20 * MICROSECOND)
 
-static void cut(struct segment *segment, uint32_t limit)
-{
-	if (segment->length <= limit || !service_is_connected(segment->service))
-		return;
-	segment->length = limit >> segment->mtu_shift << segment->mtu_shift;
-	segment->flags &= ~SEGMENT_ENDING;
-}
-
 static uint32_t record_size(uint32_t body)
 {
 	return ALIGN_UP(sizeof(struct record) + body, CACHE_LINE);
@@ -118,10 +110,10 @@ static bool send_pooled(struct peer *peer, struct segment *segment,
 
 	if (!has_room(&peer->out, size))
 		return false;
-	cut(segment, CHUNK_SIZE);
+	segment_cut(segment, CHUNK_SIZE);
 	place = pool_take(&peer->out, segment->length);
 	if (place == -ENOSPC) {
-		cut(segment, 1U << MTU_MAX_SHIFT);
+		segment_cut(segment, 1U << MTU_MAX_SHIFT);
 		return send_inline(peer, segment, buffer, offset,
 				   RECORD_URGENT);
 	}
@@ -143,7 +135,7 @@ static bool send_loan(struct peer *peer, struct segment *segment,
 
 	if (!has_room(&peer->out, size) || peer->out.lent >= LENT_MAX)
 		return false;
-	cut(segment, MIN(piece.length, LOAN_MAX));
+	segment_cut(segment, MIN(piece.length, LOAN_MAX));
 	memcpy(loan.tail, piece.start + segment->length - TAIL_BYTES,
 	       TAIL_BYTES);
 	memcpy(open_record(&peer->out, size)->body, &loan, sizeof(loan));
@@ -179,27 +171,12 @@ bool outbound_send(struct peer *peer, struct segment *segment,
 		   const struct buffer *buffer, uint32_t offset,
 		   unsigned int flags)
 {
-	uint32_t length = segment->length;
-	uint8_t segment_flags = segment->flags;
-	bool sent;
-
 	if (unlikely(!peer))
 		return true;
-	if (unlikely(endpoint.loss)) {
-		cut(segment, 1U << segment->mtu_shift);
-		if (endpoint_loses_packet())
-			return true;
-	}
 	if (likely(segment->length <= INLINE_MAX))
-		sent = send_inline(peer, segment, buffer, offset,
+		return send_inline(peer, segment, buffer, offset,
 				   flags & SEND_URGENT ? RECORD_URGENT : 0);
-	else
-		sent = send_large(peer, segment, buffer, offset, flags);
-	if (unlikely(!sent)) {
-		segment->length = length;
-		segment->flags = segment_flags;
-	}
-	return sent;
+	return send_large(peer, segment, buffer, offset, flags);
 }
 
 uint64_t outbound_consumed(const struct peer *peer)

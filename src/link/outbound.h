@@ -14,7 +14,7 @@ enum send_flag {
 /*
  * Send `segment`, whose payload is at `offset` in `buffer`, or as many of its
  * leading packets as there is room for: it is cut to what went. A NULL peer
- * loses it all. Returns false, changing nothing, when there is no room.
+ * loses it all. Returns false when there is no room.
  */
 bool outbound_send(struct peer *peer, struct segment *segment,
 		   const struct buffer *buffer, uint32_t offset,

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "base/random.h"
-#include "wire/grh.h"
+#include "link/trace.h"
 
 static void publish(struct path *path)
 {
@@ -18,6 +18,9 @@ static void publish(struct path *path)
 					    : COUNTER_UNICAST_XMIT_PACKETS,
 			    path->packets);
 	}
+	for (uint32_t i = 0; i < path->drop_count; i++)
+		counter_add(fabric, path->drops[i].port, path->drops[i].counter,
+			    path->packets);
 	counter_add(fabric, path->source, COUNTER_RX_WRITE_REQUESTS,
 		    served[OP_WRITE]);
 	counter_add(fabric, path->source, COUNTER_RX_READ_REQUESTS,
@@ -36,90 +39,10 @@ APART void path_publish_counters(void)
 		publish(path);
 }
 
-static bool leaves_by(const struct path *path, uint32_t port)
-{
-	for (uint32_t i = 0; i < path->egress_count; i++)
-		if (path->egress[i] == port)
-			return true;
-	return false;
-}
-
-static bool add_cables(struct path *path, const struct route *route)
-{
-	uint32_t *egress = reallocarray(
-		path->egress, path->egress_count + route->cable_count + 1,
-		sizeof(*egress));
-
-	if (!egress)
-		return false;
-	path->egress = egress;
-	for (uint32_t i = 0; i < route->cable_count; i++)
-		if (!leaves_by(path, route->egress[i]))
-			egress[path->egress_count++] = route->egress[i];
-	return true;
-}
-
-static bool add_listener(struct path *path, const struct group_entry *entry)
-{
-	const struct port *port = fabric_port(endpoint.fabric, entry->port);
-	struct listener *listeners;
-	struct address address;
-	struct route route;
-
-	if (!port)
-		return true;
-	address = route_address_of(endpoint.fabric, port);
-	route_walk(endpoint.fabric, path->source, &address, &route);
-	if (route.dest != entry->port)
-		return true;
-	listeners = reallocarray(path->listeners, path->listener_count + 1,
-				 sizeof(*listeners));
-	if (!listeners)
-		return false;
-	path->listeners = listeners;
-	listeners[path->listener_count++] =
-		(struct listener){ entry->port, entry->member };
-	return add_cables(path, &route);
-}
-
-static bool add_listeners(struct path *path)
-{
-	const struct group_entry *entry;
-
-	for (uint32_t i = 0; (entry = fabric_group_entry(endpoint.fabric, i));
-	     i++)
-		if (load_acquire(&entry->member) != MEMBER_NONE &&
-		    entry->lid == path->address.lid &&
-		    gid_equal(&entry->gid, &path->address.gid) &&
-		    !add_listener(path, entry))
-			return false;
-	return true;
-}
-
-static uint32_t overhead_of(const struct path *path)
-{
-	const struct port *port = fabric_port(endpoint.fabric, path->source);
-	struct gid_entry source;
-
-	if (!port || !path->address.global ||
-	    !port_gid(endpoint.fabric, port, path->address.source_gid_index,
-		      &source))
-		return packet_overhead(GID_TYPE_IB, NULL);
-	return packet_overhead(source.type, &source.gid);
-}
-
 static APART bool resolve(struct path *path)
 {
-	struct route route;
-
 	publish(path);
-	route_walk(endpoint.fabric, path->source, &path->address, &route);
-	path->dest = route.dest;
-	path->packet_overhead = overhead_of(path);
-	path->egress_count = 0;
-	path->listener_count = 0;
-	if (!add_cables(path, &route) ||
-	    (path->multicast && !add_listeners(path)))
+	if (!path_trace(path))
 		return false;
 	path->epoch = endpoint.epoch;
 	return true;
@@ -170,6 +93,7 @@ void path_destroy_all(void)
 
 			endpoint.paths[i] = path->next_in_bucket;
 			free(path->egress);
+			free(path->drops);
 			free(path->listeners);
 			free(path);
 		}

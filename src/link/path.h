@@ -19,6 +19,9 @@ struct path {
 	uint32_t dest;
 	uint32_t epoch;
 	uint32_t packet_overhead;
+	/* See link/loss.h. */
+	bool lossy;
+	double loss_per_byte;
 
 	/* Not yet in the counters. */
 	uint64_t packets;
@@ -32,6 +35,8 @@ struct path {
 	/* The ports that a packet leaves by, each once. */
 	uint32_t *egress;
 	uint32_t egress_count;
+	struct route_drop *drops;
+	uint32_t drop_count;
 	struct listener *listeners;
 	uint32_t listener_count;
 	struct path *next_in_bucket;

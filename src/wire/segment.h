@@ -149,18 +149,32 @@ static inline uint32_t segment_packets(const struct segment *segment)
 		       : packet_count(segment->length, segment->mtu_shift);
 }
 
+/* Keep the whole packets among its first `limit` bytes. */
+static inline void segment_cut(struct segment *segment, uint32_t limit)
+{
+	if (segment->length <= limit || !service_is_connected(segment->service))
+		return;
+	segment->length = limit >> segment->mtu_shift << segment->mtu_shift;
+	segment->flags &= ~SEGMENT_ENDING;
+}
+
 /* The bytes of its packets between the BTH and the ICRC, padding included. */
 uint32_t segment_wire_bytes(const struct segment *segment);
 
 /* Whether each field is in range. Call it on all that comes from outside. */
 bool segment_is_valid(const struct segment *segment);
 
+#define PKEY_FULL_MEMBER 0x8000
+#define PKEY_PARTITION 0x7fff
+
+static inline bool pkeys_share_partition(uint16_t a, uint16_t b)
+{
+	return (a & PKEY_PARTITION) && !((a ^ b) & PKEY_PARTITION);
+}
+
 static inline bool pkeys_match(uint16_t a, uint16_t b)
 {
-	const uint16_t full_member = 0x8000, partition = 0x7fff;
-
-	return (a & partition) && !((a ^ b) & partition) &&
-	       ((a | b) & full_member);
+	return pkeys_share_partition(a, b) && ((a | b) & PKEY_FULL_MEMBER);
 }
 
 /* What a 5-bit RNR timer code means, in nanoseconds (IBA table 45). */

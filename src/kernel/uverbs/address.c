@@ -20,14 +20,15 @@ int address_check(const struct context *context,
 			      device);
 	if (!dest->is_global)
 		return 0;
-	if (!port_gid(endpoint.fabric, context->port, dest->sgid_index,
+	if (!port_gid(endpoint.fabric, context->hca.entry, dest->sgid_index,
 		      &source))
-		return refuse(
-			dest->sgid_index < port_gid_table_size(endpoint.fabric,
-							       context->port)
-				? -ENODATA
-				: -EINVAL,
-			"%s has no GID at index %u", device, dest->sgid_index);
+		return refuse(dest->sgid_index < port_gid_table_size(
+							 endpoint.fabric,
+							 context->hca.entry)
+				      ? -ENODATA
+				      : -EINVAL,
+			      "%s has no GID at index %u", device,
+			      dest->sgid_index);
 	if (context->hca.ethernet && !gid_is_multicast(gid) &&
 	    gid_is_ipv4(gid) != gid_is_ipv4(&source.gid))
 		return refuse(-EINVAL,

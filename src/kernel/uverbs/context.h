@@ -29,7 +29,6 @@ enum object_type {
 struct context {
 	struct file file;
 	const struct node *node;
-	const struct port *port;
 	/* `engine_fork_count` in the process that opened it. */
 	uint32_t fork_count;
 	/* GET_CONTEXT has succeeded. */

@@ -70,6 +70,7 @@ int command_get_context(struct call *call)
 	if (fd < 0)
 		return fd;
 	context->hca.async_events = &context->async_events;
+	port_events_start(&context->hca);
 	list_append(&engine.hcas, &context->hca.node);
 	context->hca.domain = (uint64_t)endpoint.id << 32 | ++contexts_made;
 	context->ready = true;
@@ -149,6 +150,7 @@ int command_query_device(struct call *call)
 		.max_qp_wr = MAX_QUEUE_ENTRIES,
 		.device_cap_flags =
 			IBV_DEVICE_BAD_PKEY_CNTR | IBV_DEVICE_BAD_QKEY_CNTR |
+			IBV_DEVICE_PORT_ACTIVE_EVENT |
 			IBV_DEVICE_SYS_IMAGE_GUID | IBV_DEVICE_RC_RNR_NAK_GEN,
 		.max_sge = MAX_SGES,
 		.max_sge_rd = MAX_SGES,

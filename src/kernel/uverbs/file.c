@@ -75,8 +75,8 @@ static int find_adapter(struct context *context, unsigned int index)
 		return -ENXIO;
 	context->hca.port = node_port(context->node, 1);
 	context->hca.ethernet = context->node->link_layer == LINK_ETHERNET;
-	context->port = fabric_port(attachment->fabric, context->hca.port);
-	return context->port ? 0 : -ENXIO;
+	context->hca.entry = fabric_port(attachment->fabric, context->hca.port);
+	return context->hca.entry ? 0 : -ENXIO;
 }
 
 static int open_descriptor(struct context *context, int flags,

@@ -17,7 +17,7 @@ int command_query_port(struct call *call)
 	const struct ib_uverbs_query_port *request = call->request;
 	struct ib_uverbs_query_port_resp *response = call->response;
 	const struct hca *hca = &call->context->hca;
-	const struct port *port = call->context->port;
+	const struct port *port = call->context->hca.entry;
 	const struct fabric *fabric = endpoint.fabric;
 
 	if (request->port_num != 1)
@@ -57,7 +57,7 @@ static bool describe_gid(const struct context *context, uint32_t index,
 {
 	struct gid_entry entry;
 
-	if (!port_gid(endpoint.fabric, context->port, index, &entry))
+	if (!port_gid(endpoint.fabric, context->hca.entry, index, &entry))
 		return false;
 	*out = (struct ib_uverbs_gid_entry){
 		.gid_index = index,
@@ -85,7 +85,8 @@ int method_query_gid_entry(struct call *call)
 	    call_read_number(call, UVERBS_ATTR_QUERY_GID_ENTRY_GID_INDEX,
 			     &index) ||
 	    has_flags(call, UVERBS_ATTR_QUERY_GID_ENTRY_FLAGS) || port != 1 ||
-	    index >= port_gid_table_size(endpoint.fabric, call->context->port))
+	    index >= port_gid_table_size(endpoint.fabric,
+					 call->context->hca.entry))
 		return -EINVAL;
 	if (!describe_gid(call->context, index, &entry))
 		return -ENODATA;

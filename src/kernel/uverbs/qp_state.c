@@ -192,7 +192,7 @@ static struct qp_attributes for_adapter(const struct user_qp *user)
 {
 	const struct ib_uverbs_modify_qp *set = &user->attributes;
 	const struct context *context = user->object.context;
-	uint8_t mtu = set->path_mtu ? set->path_mtu : context->port->mtu;
+	uint8_t mtu = set->path_mtu ? set->path_mtu : context->hca.entry->mtu;
 
 	return (struct qp_attributes){
 		.address = address_from_dest(context, &set->dest),
@@ -278,7 +278,7 @@ int command_query_qp(struct call *call)
 		.qp_state = qp->state,
 		.cur_qp_state = qp->state,
 		.path_mtu = qp->service == SERVICE_UD
-				    ? call->context->port->mtu
+				    ? call->context->hca.entry->mtu
 				    : user->attributes.path_mtu,
 		.sq_draining = qp->draining,
 		.max_rd_atomic = qp->attributes.send_fetches,

@@ -1,0 +1,67 @@
+#include "link/loss.h"
+
+#include "base/random.h"
+
+/* A segment is cut short enough that two errors in it are rare. */
+#define ERRORS_PER_SEGMENT 0.02
+
+/* Evenly spread over [0, 1). */
+static double draw(void)
+{
+	return (double)(random_next(&endpoint.loss_state) >> 11) * 0x1p-53;
+}
+
+/* 1 - e^-x, to within 2%: the library does without libm. */
+static double chance_of_any(double expected)
+{
+	double x = expected;
+
+	return 1 - 1 / (1 + x * (1 + x / 2 * (1 + x / 3 * (1 + x / 4))));
+}
+
+static bool meets_bit_errors(const struct path *path, double bytes)
+{
+	for (uint32_t i = 0; i < path->egress_count; i++) {
+		const struct port *near =
+			fabric_port(endpoint.fabric, path->egress[i]);
+		const struct port *far =
+			fabric_port(endpoint.fabric, near->peer);
+
+		if (far &&
+		    draw() < chance_of_any(far->link.loss_per_byte * bytes)) {
+			counter_add(endpoint.fabric, near->peer,
+				    COUNTER_RCV_ERRORS, 1);
+			return true;
+		}
+	}
+	return false;
+}
+
+static bool takes(const struct path *path, uint32_t packets, uint32_t bytes)
+{
+	if (endpoint.loss && draw() < (double)endpoint.loss / DROP_CERTAIN) {
+		add_relaxed(&endpoint.fabric->drop.hits, 1);
+		return true;
+	}
+	return path->loss_per_byte > 0 &&
+	       meets_bit_errors(path, bytes + (double)packets *
+						      path->packet_overhead);
+}
+
+APART bool loss_takes_packet(const struct path *path, uint32_t bytes)
+{
+	return takes(path, 1, bytes);
+}
+
+APART bool loss_takes_segment(const struct path *path, struct segment *segment)
+{
+	double limit =
+		endpoint.loss ? 0 : ERRORS_PER_SEGMENT / path->loss_per_byte;
+
+	/* No more than the ring takes at once, so that each byte is tried once.
+	 */
+	segment_cut(segment, MAX((uint32_t)MIN(limit, CHUNK_SIZE),
+				 1U << segment->mtu_shift));
+	return takes(path, segment_packets(segment),
+		     segment_wire_bytes(segment));
+}

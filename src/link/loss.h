@@ -1,0 +1,12 @@
+/* Packets that a path loses: to the drop fault, and to bit errors. */
+#pragma once
+
+#include "link/path.h"
+
+/*
+ * For a path that is `lossy`. Cuts `segment` to what shares one fate, and
+ * returns whether that is lost.
+ */
+bool loss_takes_segment(const struct path *path, struct segment *segment);
+/* The same for one packet with this many bytes besides its headers. */
+bool loss_takes_packet(const struct path *path, uint32_t bytes);
