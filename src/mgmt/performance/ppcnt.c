@@ -12,11 +12,11 @@ static const struct bit_range clear_field = { 32, 1 };
 
 #define FIELD(offset, bits, id, text, ...)                                     \
 	{                                                                      \
-		{ offset, bits }, COUNTER_##id, .name = text, __VA_ARGS__      \
+		{ offset, bits }, COUNTER_##id, .name = (text), __VA_ARGS__    \
 	}
 #define UNCOUNTED(offset, bits, text)                                          \
 	{                                                                      \
-		{ offset, bits }, NO_COUNTER, .name = text                     \
+		{ offset, bits }, NO_COUNTER, .name = (text)                   \
 	}
 
 static const struct counter_field ieee_802_3[] = {
