@@ -114,20 +114,32 @@ static void describe(const struct frame *frame, bool sees_inner,
 	segment->frame.protocol = layers[layer].protocol;
 }
 
+static bool hold(uint32_t *holder)
+{
+	return tally_hold(holder, endpoint.fabric, endpoint.id);
+}
+
 static void count_match(const struct match *match, uint32_t length)
 {
 	struct steering *steering = endpoint.steering;
 	const struct rule_action *action = &match->action;
+	struct rule *rule = &steering->rules[match->rule];
 
-	add_relaxed(&steering->rules[match->rule].hits, 1);
+	tally_add(&rule->hits, hold(&rule->holder), 1);
 	if (action->counter) {
-		add_relaxed(&steering->counters[action->counter].packets, 1);
-		add_relaxed(&steering->counters[action->counter].bytes, length);
+		struct flow_counter *counter =
+			&steering->counters[action->counter];
+		bool held = hold(&counter->holder);
+
+		tally_add(&counter->packets, held, 1);
+		tally_add(&counter->bytes, held, length);
 	}
-	if (action->hash)
-		add_relaxed(
-			&steering->hashes[action->hash].hits[match->rss.entry],
-			1);
+	if (action->hash) {
+		struct rss_hash *hash = &steering->hashes[action->hash];
+
+		tally_add(&hash->hits[match->rss.entry], hold(&hash->holder),
+			  1);
+	}
 }
 
 /* mlx5 keeps a context's own frames from it, unless its QP asked for them. */
@@ -180,7 +192,7 @@ static HOT bool apply(struct frame_source *source, uint32_t port,
 
 static bool has_length(const struct frame *frame, uint32_t port)
 {
-	if (likely(frame->length >= FRAME_MIN && frame->length <= FRAME_MAX))
+	if (likely(frame_length_is_valid(frame->length)))
 		return true;
 	frames_count_drop(port, DROP_BAD_LENGTH);
 	return false;

@@ -41,8 +41,10 @@ int steering_claim(struct steering_editor *editor, uint32_t member,
 	if (resource == RESOURCE_RULE || resource >= RESOURCE_COUNT)
 		return -EINVAL;
 	index = take_entry(editor, member, resource);
-	if (index > 0 && resource == RESOURCE_COUNTER)
-		steering->counters[index] = (struct flow_counter){ 0 };
+	if (index > 0 && resource == RESOURCE_COUNTER) {
+		tally_clear(&steering->counters[index].packets);
+		tally_clear(&steering->counters[index].bytes);
+	}
 	if (index > 0 && resource == RESOURCE_TAP)
 		store_release(&steering->taps[index], member);
 	return index;
@@ -222,7 +224,8 @@ int steering_add_rule(struct steering_editor *editor, uint32_t member,
 		return index;
 	}
 	rule.next_in_bucket = *bucket % STEERING_RULES;
-	steering->rules[index] = rule;
+	memcpy(&steering->rules[index], &rule, offsetof(struct rule, holder));
+	tally_clear(&steering->rules[index].hits);
 	steering->groups[rule.group].rule_count++;
 	store_release(bucket, (*bucket - rule.next_in_bucket + index) |
 				      bucket_filter_bit(hash));

@@ -34,9 +34,7 @@ uint32_t rss_choose(const struct rss_hash *hash, const union flow_key *key,
 		    struct rss_result *result)
 {
 	uint32_t chosen = hash->fields;
-	const struct layer_fields *layer =
-		&key->layers[chosen & IBV_RX_HASH_INNER ? LAYER_INNER
-							: LAYER_OUTER];
+	const struct layer_fields *layer = &key->layers[rss_layer(chosen)];
 	uint8_t fields = chosen & fields_of(layer);
 	struct input input = { &hash->toeplitz };
 

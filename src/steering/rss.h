@@ -18,6 +18,12 @@ struct rss_result {
 	uint8_t fields;
 };
 
+/* The layer that `enum ibv_rx_hash_fields` are taken from. */
+static inline unsigned int rss_layer(uint32_t fields)
+{
+	return fields & IBV_RX_HASH_INNER ? LAYER_INNER : LAYER_OUTER;
+}
+
 /* Returns the queue's number. */
 uint32_t rss_choose(const struct rss_hash *hash, const union flow_key *key,
 		    struct rss_result *result);

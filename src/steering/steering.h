@@ -10,6 +10,7 @@
 #pragma once
 
 #include "fabric/flow_rule.h"
+#include "steering/tally.h"
 #include "wire/toeplitz.h"
 
 #define STEERING_PORTS 4096
@@ -66,14 +67,16 @@ struct rule {
 	uint64_t value[FLOW_WORDS];
 	uint32_t member;
 	uint8_t priority;
-	/* Anyone adds to this, some milliseconds late. */
-	_Alignas(CACHE_LINE) uint64_t hits;
+	/* Senders write these. */
+	_Alignas(CACHE_LINE) uint32_t holder;
+	struct tally hits;
 };
 
 /* Added to before the frame is delivered. */
 struct flow_counter {
-	_Alignas(CACHE_LINE) uint64_t packets;
-	uint64_t bytes;
+	_Alignas(CACHE_LINE) uint32_t holder;
+	struct tally packets;
+	struct tally bytes;
 };
 
 /* An RSS QP. Its owner fills it in before any rule names it. */
@@ -86,8 +89,9 @@ struct rss_hash {
 	uint32_t fields;
 	uint32_t queues[HASH_MAX_QUEUES];
 	struct toeplitz toeplitz;
-	/* For each entry of `queues`, as a rule's. */
-	OWN_LINE uint64_t hits[HASH_MAX_QUEUES];
+	OWN_LINE uint32_t holder;
+	/* For each entry of `queues`. */
+	struct tally hits[HASH_MAX_QUEUES];
 };
 
 struct steering {

@@ -105,6 +105,11 @@ struct frame_fields {
 void frame_parse(const uint8_t *frame, uint32_t length,
 		 struct frame_fields *fields);
 
+static inline bool frame_length_is_valid(uint32_t length)
+{
+	return length >= FRAME_MIN && length <= FRAME_MAX;
+}
+
 static inline bool mac_is_multicast(const uint8_t mac[MAC_SIZE])
 {
 	return mac[0] & 1;

@@ -95,8 +95,8 @@ static int write_values(struct call *call, const struct user_counters *counters,
 	const struct flow_counter *totals =
 		&endpoint.steering->counters[counters->index];
 	uint64_t values[] = {
-		[IBV_COUNTER_PACKETS] = load_relaxed(&totals->packets),
-		[IBV_COUNTER_BYTES] = load_relaxed(&totals->bytes),
+		[IBV_COUNTER_PACKETS] = tally_read(&totals->packets),
+		[IBV_COUNTER_BYTES] = tally_read(&totals->bytes),
 	};
 	uint64_t *slots = to_pointer(output->data);
 	size_t count = output->len / sizeof(*slots);

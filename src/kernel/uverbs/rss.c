@@ -128,7 +128,7 @@ static void fill_hash(const struct call *call, const struct user_table *table,
 	toeplitz_init(&hash->toeplitz, driver->rx_hash_key);
 	for (uint32_t i = 0; i < table->count; i++) {
 		hash->queues[i] = table->queues[i]->qp.number;
-		hash->hits[i] = 0;
+		tally_clear(&hash->hits[i]);
 	}
 	store_release(&hash->queue_count, table->count);
 }
