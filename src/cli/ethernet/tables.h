@@ -1,0 +1,33 @@
+/* The steering tables as JSON, from which `flows` also prints its text. */
+#pragma once
+
+#include <jansson.h>
+
+#include "fabric/model.h"
+#include "steering/steering.h"
+
+/* Others may change them meanwhile. */
+struct tables {
+	struct fabric *fabric;
+	const struct steering *steering;
+};
+
+extern const char *const drop_reason_names[DROP_REASON_COUNT];
+
+/* An object with the arrays "rules", "rss" and "drops". */
+json_t *tables_describe(const struct tables *tables);
+json_t *tables_describe_rule(const struct tables *tables, uint32_t index);
+
+static inline const char *text_at(const json_t *object, const char *key)
+{
+	return json_string_value(json_object_get(object, key));
+}
+
+static inline long long integer_at(const json_t *object, const char *key)
+{
+	return json_integer_value(json_object_get(object, key));
+}
+
+/* "rule 3 (pid 71, priority 0): MATCH -> ACTIONS", with no newline. */
+void print_rule(const json_t *rule);
+void print_tables(const json_t *description);
