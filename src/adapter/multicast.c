@@ -29,6 +29,12 @@ static uint32_t position_of(const struct group *group, const struct qp *qp)
 	return i;
 }
 
+static void destroy_group(struct group *group)
+{
+	list_remove(&engine.groups, &group->node);
+	free(group);
+}
+
 int multicast_attach(struct qp *qp, const struct gid *gid, uint16_t lid)
 {
 	struct group *group = multicast_find(qp->hca->port, gid, lid);
@@ -38,14 +44,14 @@ int multicast_attach(struct qp *qp, const struct gid *gid, uint16_t lid)
 		group = calloc(1, sizeof(*group));
 		if (!group)
 			return -ENOMEM;
+		list_append(&engine.groups, &group->node);
 		group->entry = (struct group_entry){ *gid, qp->hca->port,
 						     endpoint.id, lid };
 		err = tell_daemon(REQUEST_JOIN_GROUP, group);
 		if (err) {
-			free(group);
+			destroy_group(group);
 			return err;
 		}
-		list_append(&engine.groups, &group->node);
 	}
 	if (position_of(group, qp) < group->qp_count)
 		return 0;
@@ -67,8 +73,7 @@ static int leave(struct group *group, struct qp *qp)
 	if (!group->qp_count) {
 		/* It fails only when the daemon, and so the entry, has gone. */
 		tell_daemon(REQUEST_LEAVE_GROUP, group);
-		list_remove(&engine.groups, &group->node);
-		free(group);
+		destroy_group(group);
 	}
 	return 0;
 }

@@ -65,6 +65,8 @@ static void advance_settled(struct qp *qp, const struct wqe *wqe,
 static void describe_remote(const struct wqe *wqe, uint32_t offset,
 			    struct segment *segment)
 {
+	if (!wqe->remote)
+		return;
 	segment->remote.address = be64toh(wqe->remote->raddr) + offset;
 	segment->remote.key = be32toh(wqe->remote->rkey);
 	segment->remote.length = wqe->length - offset;
@@ -128,8 +130,7 @@ static bool send_data(struct qp *qp, const struct wqe *wqe,
 	/* To the responder, a message starts where direct placement ended. */
 	if (offset == (oldest ? requester->placed : 0))
 		segment.flags |= SEGMENT_FIRST;
-	if (wqe->remote)
-		describe_remote(wqe, offset, &segment);
+	describe_remote(wqe, offset, &segment);
 	if (reliable && limit == wqe->length)
 		flags |= SEND_MAY_LEND;
 	if (reliable && (wqe->control & MLX5_WQE_CTRL_CQ_UPDATE))
