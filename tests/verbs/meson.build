@@ -9,7 +9,7 @@ verbs_harness = static_library('harness',
 
 foreach topic : ['atomic', 'channel', 'concurrency', 'counters', 'cq',
                  'datagram', 'death', 'device', 'errors', 'loss', 'memory',
-                 'order', 'process', 'qp', 'retry', 'revoke', 'srq',
+                 'order', 'process', 'qp', 'retry', 'reuse', 'revoke', 'srq',
                  'transfer']
   executable('test_' + topic, 'test_' + topic + '.c',
     dependencies: verbs_test_dependencies,
