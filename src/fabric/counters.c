@@ -123,7 +123,7 @@ static const struct derivation {
 					    true },
 	[COUNTER_LOCAL_PHYSICAL_ERRORS] = { SOURCE(RCV_ERRORS) },
 	[COUNTER_DLID_MAPPING_ERRORS] = { SOURCE(RCV_SWITCH_RELAY_ERRORS) },
-	[COUNTER_HEAD_OF_QUEUE_DISCARDS] = { SOURCE(XMIT_DISCARDS) },
+	[COUNTER_INACTIVE_DISCARDS] = { SOURCE(XMIT_DISCARDS) },
 };
 
 static struct port_counters *store_of(const struct fabric *fabric,
