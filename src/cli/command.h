@@ -28,10 +28,19 @@ struct command {
 	int (*run)(const struct arguments *arguments);
 };
 
+extern const struct command counter_command;
 extern const struct command daemon_command;
 extern const struct command down_command;
 extern const struct command env_command;
 extern const struct command fault_command;
+extern const struct command flows_command;
+extern const struct command link_command;
+extern const struct command reg_command;
+extern const struct command replay_command;
+extern const struct command route_command;
 extern const struct command run_command;
 extern const struct command status_command;
+extern const struct command sysfs_command;
+extern const struct command tap_command;
+extern const struct command topology_command;
 extern const struct command up_command;

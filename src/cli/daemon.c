@@ -1,4 +1,7 @@
-/* How `run` and `up` start a daemon: it returns once the fabric listens. */
+/*
+ * How `run` and `up` start a daemon: it returns once the fabric listens.
+ * With --topology, standard input is the memfd of a struct topology.
+ */
 #include "daemon/daemon.h"
 
 #include <errno.h>
@@ -7,6 +10,7 @@
 #include <unistd.h>
 
 #include "base/log.h"
+#include "cli/blueprint.h"
 #include "cli/command.h"
 
 /* Close all but the standard three, which are opened if they are closed. */
@@ -21,12 +25,23 @@ static int open_null_alone(void)
 	return fd;
 }
 
-static int serve(const char *directory, int null, int ready)
+static int serve(const struct arguments *arguments, int null, int ready)
 {
+	const struct blueprint blueprint = {
+		.sm = arguments->option[OPTION_SM]
+	};
+	struct daemon_options options = {
+		.builtin_sm = blueprint_has_builtin_sm(&blueprint)
+	};
 	int err;
 
 	setsid();
-	err = daemon_start(directory, false);
+	if (arguments->option[OPTION_TOPOLOGY]) {
+		options.topology = topology_map(STDIN_FILENO);
+		if (!options.topology)
+			return EXIT_FAILURE;
+	}
+	err = daemon_start(arguments->operands[0], &options);
 	if (err)
 		return err == -EADDRINUSE ? EXIT_SUCCESS : EXIT_FAILURE;
 	for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
@@ -69,12 +84,13 @@ static int run_daemon(const struct arguments *arguments)
 		return await_start(child, ready[0]);
 	}
 	close(ready[0]);
-	return serve(directory, null, ready[1]);
+	return serve(arguments, null, ready[1]);
 }
 
 const struct command daemon_command = {
 	.name = "daemon",
 	.usage = "DIRECTORY",
+	.options = TAKES(TOPOLOGY) | TAKES(SM),
 	.operands = OPERANDS_WORDS,
 	.run = run_daemon,
 };

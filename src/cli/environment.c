@@ -63,6 +63,20 @@ static int preload(const char *library)
 	return err;
 }
 
+/* The library knows a host only by its own name. */
+static int enter_host(struct target *target)
+{
+	const char *pattern = getenv(ENV_HOST);
+	struct fabric *fabric;
+	uint32_t host;
+	int err = target_attach_current(target, &fabric, &host);
+
+	if (!err && pattern && *pattern && !strstr(pattern, "%r") &&
+	    setenv(ENV_HOST, fabric_host(fabric, host)->name, true))
+		return refuse(-ENOMEM, "cannot set the environment: %m");
+	return err;
+}
+
 int environment_enter(struct target *target, const struct arguments *arguments)
 {
 	const char *const *option = arguments->option;
@@ -83,5 +97,5 @@ int environment_enter(struct target *target, const struct arguments *arguments)
 	    (option[OPTION_NO_DIRECT] && setenv(ENV_NO_DIRECT, "1", true)) ||
 	    (option[OPTION_NO_INLINE] && setenv(ENV_NO_INLINE, "1", true)))
 		return refuse(-ENOMEM, "cannot set the environment: %m");
-	return target_attach(target, getenv(ENV_HOST), NULL);
+	return enter_host(target);
 }

@@ -12,17 +12,28 @@ configure_file(
   },
 )
 
-cli_sources = files(
+subdir('counters')
+subdir('ethernet')
+
+cli_sources = cli_counters_sources + cli_ethernet_sources + files(
+  '../mgmt/performance/layout.c',
+  '../mgmt/performance/ppcnt.c',
+  'blueprint.c',
   'daemon.c',
   'down.c',
   'env.c',
   'environment.c',
   'fault.c',
+  'link.c',
+  'link_settings.c',
   'main.c',
   'options.c',
+  'port_name.c',
+  'route.c',
   'run.c',
   'self.c',
   'status.c',
   'target.c',
+  'topology.c',
   'up.c',
 )

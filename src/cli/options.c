@@ -2,6 +2,7 @@
 
 #include <getopt.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "base/log.h"
@@ -23,6 +24,22 @@ static bool check_host(const char *pattern)
 	return !host_name_expand(pattern, name);
 }
 
+static bool check_adapters(const char *text)
+{
+	char *end;
+	long count = strtol(text, &end, 10);
+
+	return (!*end && count >= 1 && count <= HOST_MAX_ADAPTERS) ||
+	       refuse(false, "--adapters must be from 1 to %d, not '%s'",
+		      HOST_MAX_ADAPTERS, text);
+}
+
+static bool check_sm(const char *name)
+{
+	return !strcmp(name, "builtin") || !strcmp(name, "none") ||
+	       refuse(false, "--sm must be builtin or none, not '%s'", name);
+}
+
 static const struct option_info {
 	const char *name;
 	/* What the help calls its value; NULL when it has none. */
@@ -36,6 +53,14 @@ static const struct option_info {
 			    check_fabric },
 	[OPTION_PRIVATE] = { "private", NULL,
 			     "use a new fabric that ends with the command" },
+	[OPTION_TOPOLOGY] = { "topology", "FILE",
+			      "a file, fat-tree:HOSTS or torus:XxYxZ" },
+	[OPTION_ADAPTERS] = { "adapters", "N",
+			      "adapters on each generated host (default: 1)",
+			      check_adapters },
+	[OPTION_SM] = { "sm", "WHICH",
+			"the subnet manager: builtin (default) or none",
+			check_sm },
 	[OPTION_HOST] = { "host", "HOST",
 			  "the simulated host; %r is the MPI or Slurm rank",
 			  check_host },
@@ -45,6 +70,7 @@ static const struct option_info {
 			       "drive the adapter from its own thread only" },
 	[OPTION_FOREGROUND] = { "foreground", NULL,
 				"serve the fabric in this process" },
+	[OPTION_ALL] = { "all", NULL, "show every host of a large fabric" },
 	[OPTION_JSON] = { "json", NULL, "print JSON" },
 	[OPTION_PROBABILITY] = { "probability", "P",
 				 "the share of packets hit: above 0, up to 1" },

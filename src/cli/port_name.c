@@ -7,73 +7,100 @@
 
 #include "base/log.h"
 #include "cli/options.h"
+#include "daemon/topology/node_name.h"
 
-static const struct node *find_by_guid(const struct fabric *fabric,
-				       const char *text)
+static const struct node *host_device(const struct fabric *fabric,
+				      const struct host *host, uint32_t index)
 {
-	char *end;
-	uint64_t guid = strtoull(text, &end, 16);
-	const struct node *node;
+	return index < MIN(host->adapter_count, HOST_MAX_ADAPTERS)
+		       ? fabric_node(fabric, host->adapters[index])
+		       : NULL;
+}
 
-	for (uint32_t i = 0; !*end && (node = fabric_node(fabric, i)); i++)
-		if (node->guid == guid)
-			return node;
-	return refuse(NULL, "no node has the GUID %s", text);
+/* Counts in `matches` the nodes that go by `name`, and returns the first. */
+static const struct node *find_by_name(const struct fabric *fabric,
+				       const char *name, uint32_t *matches)
+{
+	const struct node *node, *first = NULL;
+
+	*matches = 0;
+	for (uint32_t i = 0; (node = fabric_node(fabric, i)); i++)
+		if (node_goes_by(node, name) && !(*matches)++)
+			first = node;
+	return first;
 }
 
 static const struct node *find_device(const struct fabric *fabric,
-				      const struct host *host, const char *name)
+				      const struct host *host, const char *name,
+				      char choices[CHOICES_SIZE])
 {
-	char choices[CHOICES_SIZE] = "";
+	const struct node *node;
 
-	for (uint32_t i = 0; i < MIN(host->adapter_count, HOST_MAX_ADAPTERS);
-	     i++) {
-		const struct node *node =
-			fabric_node(fabric, host->adapters[i]);
-
-		if (node && !strcmp(node->device, name))
+	for (uint32_t i = 0; (node = host_device(fabric, host, i)); i++) {
+		if (!strcmp(node->device, name))
 			return node;
-		if (node)
-			choices_add(choices, "", node->device);
+		choices_add(choices, "", node->device);
 	}
-	return refuse(NULL, "host %s has no device '%s': choose from %s",
-		      host->name, name, choices);
+	return NULL;
 }
 
-/* `text` is what stands before the port's number. It may be changed. */
 static const struct node *find_node(const struct fabric *fabric,
-				    uint32_t host_index, char *text)
+				    uint32_t host_index, const char *text)
 {
-	char *device = strchr(text, '/');
+	const char *slash = strchr(text, '/');
+	const char *device = slash ? slash + 1 : text;
+	char choices[CHOICES_SIZE] = "", host_name[PORT_NAME_SIZE] = "";
+	const struct node *node = NULL;
 	const struct host *host;
+	uint32_t matches;
 
-	if (!device && !strncasecmp(text, "0x", 2))
-		return find_by_guid(fabric, text);
-	if (device) {
-		*device++ = '\0';
-		host_index = fabric_find_host(fabric, text);
+	if (slash) {
+		snprintf(host_name, sizeof(host_name), "%.*s",
+			 (int)(slash - text), text);
+		host_index = fabric_find_host(fabric, host_name);
 	}
 	host = fabric_host(fabric, host_index);
+	if (host)
+		node = find_device(fabric, host, device, choices);
+	if (node)
+		return node;
+	node = find_by_name(fabric, text, &matches);
+	if (matches > 1)
+		return refuse(NULL, "%u nodes are called '%s': use a GUID",
+			      matches, text);
+	if (node)
+		return node;
+	if (!slash && !strncasecmp(text, "0x", 2))
+		return refuse(NULL, "no node has the GUID %s", text);
 	if (!host)
-		return refuse(
-			NULL,
-			"there is no host '%s': `softhca status` lists them",
-			text);
-	return find_device(fabric, host, device ? device : text);
+		return refuse(NULL,
+			      "there is no host '%s': `softhca status --all` "
+			      "lists them",
+			      host_name);
+	return refuse(NULL, "host %s has no device '%s': choose from %s%s",
+		      host->name, device, choices,
+		      slash ? "" : ", or give a node's description");
+}
+
+/* The '/' before the port's number, or NULL. */
+static const char *find_number(const char *text)
+{
+	const char *slash = strrchr(text, '/');
+
+	return slash && slash[1] && !slash[1 + strspn(slash + 1, "0123456789")]
+		       ? slash
+		       : NULL;
 }
 
 uint32_t port_name_resolve(const struct fabric *fabric, uint32_t host,
 			   const char *text)
 {
-	const char *slash = strrchr(text, '/');
-	char owner[PORT_NAME_SIZE], *end = NULL;
-	unsigned long number = 0;
+	const char *slash = find_number(text);
+	char owner[PORT_NAME_SIZE];
 	const struct node *node;
 	uint32_t port;
 
-	if (slash && isdigit((unsigned char)slash[1]))
-		number = strtoul(slash + 1, &end, 10);
-	if (!end || *end || (size_t)(slash - text) >= sizeof(owner))
+	if (!slash || (size_t)(slash - text) >= sizeof(owner))
 		return refuse(FABRIC_NONE,
 			      "'%s' is not a port: write mlx5_0/1, "
 			      "HOST/mlx5_0/1 or 0xGUID/1",
@@ -82,11 +109,31 @@ uint32_t port_name_resolve(const struct fabric *fabric, uint32_t host,
 	node = find_node(fabric, host, owner);
 	if (!node)
 		return FABRIC_NONE;
-	port = node_port(node, MIN(number, UINT32_MAX));
+	port = node_port(node, MIN(strtoul(slash + 1, NULL, 10), UINT32_MAX));
 	if (port == FABRIC_NONE)
 		explain("there is no port %s: choose from %u to %u", text,
 			node->type != NODE_SWITCH, node->port_count);
 	return port;
+}
+
+bool port_span_resolve(const struct fabric *fabric, uint32_t host,
+		       const char *text, struct port_span *span)
+{
+	const struct node *node;
+
+	if (find_number(text)) {
+		*span = (struct port_span){
+			port_name_resolve(fabric, host, text), 1
+		};
+		return span->first != FABRIC_NONE;
+	}
+	node = find_node(fabric, host, text);
+	if (node)
+		*span = (struct port_span){ node->first_port,
+					    node->port_count +
+						    (node->type == NODE_SWITCH),
+					    node->type != NODE_PORT_DEVICE };
+	return node != NULL;
 }
 
 const char *port_name(const struct fabric *fabric, uint32_t port,
@@ -96,12 +143,28 @@ const char *port_name(const struct fabric *fabric, uint32_t port,
 	const struct node *node =
 		entry ? fabric_node(fabric, entry->node) : NULL;
 	const struct host *host = node ? fabric_host(fabric, node->host) : NULL;
+	const struct node *device;
 
-	if (host)
-		snprintf(name, PORT_NAME_SIZE, "%s/%s/%u", host->name,
-			 node->device, entry->number);
-	else
-		snprintf(name, PORT_NAME_SIZE, "0x%016" PRIx64 "/%u",
-			 node ? node->guid : 0, entry ? entry->number : 0);
+	for (uint32_t i = 0; host && (device = host_device(fabric, host, i));
+	     i++) {
+		if (device->first_port != port)
+			continue;
+		snprintf(name, PORT_NAME_SIZE, "%s/%s/1", host->name,
+			 device->device);
+		return name;
+	}
+	snprintf(name, PORT_NAME_SIZE, "0x%016" PRIx64 "/%u",
+		 node ? node->guid : 0, entry ? entry->number : 0);
 	return name;
+}
+
+const char *node_description(const struct node *node,
+			     char text[NODE_DESCRIPTION_SIZE])
+{
+	snprintf(text, NODE_DESCRIPTION_SIZE, "%.*s",
+		 (int)sizeof(node->description), node->description);
+	for (char *at = text; *at; at++)
+		if (iscntrl((unsigned char)*at))
+			*at = ' ';
+	return text;
 }

@@ -11,7 +11,8 @@
 #define EXIT_NOT_FOUND 127
 
 /* The hold outlasts exec, and costs the program no descriptor. */
-static int start_and_hold(struct target *target)
+static int start_and_hold(struct target *target,
+			  const struct blueprint *blueprint)
 {
 	struct message_fds give = MESSAGE_NO_FDS;
 	int err;
@@ -19,7 +20,7 @@ static int start_and_hold(struct target *target)
 	give.fd[0] = (int)syscall(SYS_pidfd_open, getpid(), 0);
 	if (give.fd[0] < 0)
 		return refuse(-errno, "pidfd_open, which needs Linux 5.3: %m");
-	err = target_start(target, REQUEST_HOLD, &give);
+	err = target_start(target, blueprint, REQUEST_HOLD, &give);
 	message_fds_close(&give);
 	return err;
 }
@@ -27,7 +28,9 @@ static int start_and_hold(struct target *target)
 static int run(const struct arguments *arguments)
 {
 	char **program = arguments->operands;
+	struct blueprint blueprint;
 	struct target target;
+	int status;
 
 	if (!program[0])
 		return refuse(EXIT_USAGE, "`run` needs a command, as in "
@@ -36,7 +39,11 @@ static int run(const struct arguments *arguments)
 	    arguments->option[OPTION_PRIVATE])
 		return refuse(EXIT_USAGE,
 			      "give --fabric or --private, but not both");
-	if (target_choose(&target, arguments) || start_and_hold(&target) ||
+	status = blueprint_load(&blueprint, arguments);
+	if (status)
+		return status;
+	if (target_choose(&target, arguments) ||
+	    start_and_hold(&target, &blueprint) ||
 	    environment_enter(&target, arguments))
 		return EXIT_FAILURE;
 	close(target.socket);
@@ -49,8 +56,8 @@ const struct command run_command = {
 	.name = "run",
 	.usage = "[OPTION]... [--] COMMAND [ARGUMENT]...",
 	.summary = "Run a program on a fabric, which starts if need be",
-	.options = TAKES(FABRIC) | TAKES(PRIVATE) | TAKES(HOST) |
-		   TAKES(NO_DIRECT) | TAKES(NO_INLINE),
+	.options = TAKES(FABRIC) | TAKES(PRIVATE) | BLUEPRINT_OPTIONS |
+		   TAKES(HOST) | TAKES(NO_DIRECT) | TAKES(NO_INLINE),
 	.operands = OPERANDS_PROGRAM,
 	.run = run,
 };

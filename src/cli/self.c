@@ -61,16 +61,31 @@ static char **environment_without_preload(void)
 }
 
 /* A new image, so that `pkill -f PROGRAM` does not take the daemon too. */
-static int spawn_and_wait(const char *executable, const char *directory)
+static int spawn_and_wait(const char *executable, const char *directory,
+			  const struct blueprint *blueprint)
 {
-	char *argv[] = { "softhca", "daemon", (char *)directory, NULL };
+	char *argv[] = {
+		"softhca",
+		"daemon",
+		blueprint_has_builtin_sm(blueprint) ? "--sm=builtin"
+						    : "--sm=none",
+		blueprint->topology ? "--topology=-" : "--",
+		(char *)directory,
+		NULL,
+	};
 	char **environment = environment_without_preload();
-	int err = ENOMEM, status;
+	posix_spawn_file_actions_t actions;
+	int err = environment ? 0 : ENOMEM, status;
 	pid_t child;
 
-	if (environment)
-		err = posix_spawn(&child, executable, NULL, NULL, argv,
+	posix_spawn_file_actions_init(&actions);
+	if (!err && blueprint->topology)
+		err = posix_spawn_file_actions_adddup2(&actions, blueprint->fd,
+						       STDIN_FILENO);
+	if (!err)
+		err = posix_spawn(&child, executable, &actions, NULL, argv,
 				  environment);
+	posix_spawn_file_actions_destroy(&actions);
 	free(environment);
 	if (err)
 		return refuse(-err, "cannot start the daemon: %s",
@@ -80,7 +95,7 @@ static int spawn_and_wait(const char *executable, const char *directory)
 	return WEXITSTATUS(status) ? -ECHILD : 0;
 }
 
-int self_start_daemon(const char *directory)
+int self_start_daemon(const char *directory, const struct blueprint *blueprint)
 {
 	struct sigaction by_default = { .sa_handler = SIG_DFL }, callers;
 	char executable[PATH_MAX];
@@ -94,7 +109,7 @@ int self_start_daemon(const char *directory)
 	prctl(PR_SET_CHILD_SUBREAPER, 0);
 	/* Ignoring SIGCHLD would lose the status. */
 	sigaction(SIGCHLD, &by_default, &callers);
-	err = spawn_and_wait(executable, directory);
+	err = spawn_and_wait(executable, directory, blueprint);
 	/* This also discards the SIGCHLD, in case it is blocked. */
 	sigaction(SIGCHLD, &callers, NULL);
 	prctl(PR_SET_CHILD_SUBREAPER, subreaper);

@@ -3,6 +3,8 @@
 
 #include <limits.h>
 
+#include "cli/blueprint.h"
+
 #define LIBRARY_NAME "libsofthca.so"
 
 /* The absolute path of the library that belongs to this command. */
@@ -12,4 +14,4 @@ int self_library_path(char path[PATH_MAX]);
  * Return once a daemon listens in `directory`, or has done so. The caller is
  * left with no child, and with its signals and descriptors as they were.
  */
-int self_start_daemon(const char *directory);
+int self_start_daemon(const char *directory, const struct blueprint *blueprint);

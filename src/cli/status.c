@@ -6,11 +6,16 @@
 
 #include "base/log.h"
 #include "cli/command.h"
+#include "cli/port_name.h"
 #include "cli/target.h"
 #include "fabric/counters.h"
 #include "fabric/port.h"
 
 #define DATA_WORD_SIZE 4
+/* Beyond this many, the text shows only the first and those with processes. */
+#define FEW_HOSTS 32
+/* How many links that need a look are named. */
+#define FEW_LINKS 10
 
 static json_t *describe_traffic(const struct fabric *fabric, uint32_t port)
 {
@@ -37,13 +42,14 @@ static json_t *describe_traffic(const struct fabric *fabric, uint32_t port)
 	return traffic;
 }
 
-static json_t *describe_port(const struct fabric *fabric, uint32_t index)
+static json_t *describe_port(const struct fabric *fabric, uint32_t index,
+			     uint32_t number)
 {
 	const struct port *port = fabric_port(fabric, index);
 
 	if (!port)
 		return NULL;
-	return json_pack("{si ss ss si so si ss sf so}", "port", port->number,
+	return json_pack("{si ss ss si so si ss sf so}", "port", number,
 			 "state", port_state_name(port), "physical_state",
 			 port_physical_state_name(port), "lid", port->lid,
 			 "guid", json_sprintf("0x%016" PRIx64, port->guid),
@@ -63,7 +69,7 @@ static json_t *describe_device(const struct fabric *fabric, uint32_t index)
 	ports = json_array();
 	for (uint32_t n = 1; n <= node->port_count; n++)
 		json_array_append_new(
-			ports, describe_port(fabric, node_port(node, n)));
+			ports, describe_port(fabric, node_port(node, n), n));
 	return json_pack(
 		"{ss% ss so}", "name", node->device,
 		strnlen(node->device, sizeof(node->device)), "link_layer",
@@ -72,7 +78,7 @@ static json_t *describe_device(const struct fabric *fabric, uint32_t index)
 }
 
 static json_t *describe_host(const struct fabric *fabric,
-			     const struct host *host)
+			     const struct host *host, json_t *processes)
 {
 	uint32_t count = load_acquire(&host->adapter_count);
 	struct in_addr address = { htonl(host->ipv4) };
@@ -81,9 +87,10 @@ static json_t *describe_host(const struct fabric *fabric,
 	for (uint32_t i = 0; i < count && i < HOST_MAX_ADAPTERS; i++)
 		json_array_append_new(
 			devices, describe_device(fabric, host->adapters[i]));
-	return json_pack("{ss% ss so s[]}", "name", host->name,
+	return json_pack("{ss% ss so so}", "name", host->name,
 			 strnlen(host->name, sizeof(host->name)), "address",
-			 inet_ntoa(address), "devices", devices, "processes");
+			 inet_ntoa(address), "devices", devices, "processes",
+			 processes);
 }
 
 /* The program's name, made safe for a terminal; "" when it is out of sight. */
@@ -102,37 +109,109 @@ static json_t *process_name(pid_t pid)
 	return json_string(name);
 }
 
-static void add_processes(const struct fabric *fabric, json_t *hosts)
+static json_t *describe_processes(const struct fabric *fabric, uint32_t host)
 {
 	uint32_t slots = load_acquire(&fabric->member_slots);
+	json_t *processes = json_array();
 
 	for (uint32_t i = 0; i < slots && i < FABRIC_MAX_MEMBERS; i++) {
 		const struct member *member = &fabric->members[i];
 
-		if (load_acquire(&member->id) == MEMBER_NONE)
-			continue;
-		json_array_append_new(
-			json_object_get(json_array_get(hosts, member->host),
-					"processes"),
-			json_pack("{si so}", "pid", member->pid, "name",
-				  process_name(member->pid)));
+		if (load_acquire(&member->id) != MEMBER_NONE &&
+		    member->host == host)
+			json_array_append_new(
+				processes,
+				json_pack("{si so}", "pid", member->pid, "name",
+					  process_name(member->pid)));
 	}
+	return processes;
 }
 
-static json_t *describe_fabric(const struct target *target,
-			       const struct fabric *fabric)
+static json_t *describe_hosts(const struct fabric *fabric, bool all)
 {
 	json_t *hosts = json_array();
 	const struct host *host;
+
+	for (uint32_t i = 0; (host = fabric_host(fabric, i)); i++) {
+		json_t *processes = describe_processes(fabric, i);
+
+		if (all || !i || json_array_size(processes))
+			json_array_append_new(
+				hosts, describe_host(fabric, host, processes));
+		else
+			json_decref(processes);
+	}
+	return hosts;
+}
+
+static const char *link_trouble(const struct port *port)
+{
+	if (port->physical_state != PORT_LINK_UP)
+		return "down";
+	return port->link.bit_error_rate > 0 ? "noisy" : NULL;
+}
+
+/* Each cable counts once, from the end that comes first. */
+static json_t *describe_links(const struct fabric *fabric)
+{
+	json_t *troubled = json_array();
+	uint32_t count = 0, active = 0;
+	char name[PORT_NAME_SIZE], peer[PORT_NAME_SIZE];
+	const struct port *port;
+
+	for (uint32_t i = 0; (port = fabric_port(fabric, i)); i++) {
+		if (port->peer == FABRIC_NONE || port->peer < i)
+			continue;
+		count++;
+		active += port->state == PORT_ACTIVE;
+		if (link_trouble(port))
+			json_array_append_new(
+				troubled,
+				json_pack("{ss ss ss}", "port",
+					  port_name(fabric, i, name), "peer",
+					  port_name(fabric, port->peer, peer),
+					  "trouble", link_trouble(port)));
+	}
+	return json_pack("{si si so}", "count", count, "active", active,
+			 "troubled", troubled);
+}
+
+static uint32_t count_switches(const struct fabric *fabric)
+{
+	const struct node *node;
+	uint32_t count = 0;
+
+	for (uint32_t i = 0; (node = fabric_node(fabric, i)); i++)
+		count += node->type == NODE_SWITCH;
+	return count;
+}
+
+/* A file's name need not be UTF-8, and is no reason to fail. */
+static json_t *describe_origin(const struct fabric_origin *origin)
+{
+	json_t *name = json_stringn(
+		origin->topology,
+		strnlen(origin->topology, sizeof(origin->topology)));
+
+	return name ? name : json_string("?");
+}
+
+static json_t *describe_fabric(const struct target *target,
+			       const struct fabric *fabric, bool all_hosts)
+{
 	pid_t daemon_pid = 0;
 
-	for (uint32_t i = 0; (host = fabric_host(fabric, i)); i++)
-		json_array_append_new(hosts, describe_host(fabric, host));
-	add_processes(fabric, hosts);
 	socket_peer(target->socket, &daemon_pid);
-	return json_pack("{ss ss si so}", "fabric", target->name, "directory",
-			 target->directory, "daemon_pid", daemon_pid, "hosts",
-			 hosts);
+	return json_pack(
+		"{ss ss si so ss si si so so}", "fabric", target->name,
+		"directory", target->directory, "daemon_pid", daemon_pid,
+		"topology",
+		fabric->origin.digest ? describe_origin(&fabric->origin)
+				      : json_null(),
+		"sm", fabric->sm_node == FABRIC_NONE ? "none" : "builtin",
+		"host_count", fabric->hosts.count, "switch_count",
+		count_switches(fabric), "links", describe_links(fabric),
+		"hosts", describe_hosts(fabric, all_hosts));
 }
 
 static const char *text(const json_t *object, const char *key)
@@ -184,14 +263,41 @@ static void print_host(const json_t *host)
 	}
 }
 
+static void print_summary(const json_t *fabric)
+{
+	const json_t *links = json_object_get(fabric, "links");
+	const json_t *troubled = json_object_get(links, "troubled");
+	size_t count = json_array_size(troubled);
+
+	printf("hosts: %lld, switches: %lld, links: %lld (%lld ACTIVE), SM: "
+	       "%s\n",
+	       integer(fabric, "host_count"), integer(fabric, "switch_count"),
+	       integer(links, "count"), integer(links, "active"),
+	       text(fabric, "sm"));
+	for (size_t i = 0; i < MIN(count, FEW_LINKS); i++) {
+		const json_t *link = json_array_get(troubled, i);
+
+		printf("  %s: %s to %s\n", text(link, "trouble"),
+		       text(link, "port"), text(link, "peer"));
+	}
+	if (count > FEW_LINKS)
+		printf("  and %zu more, which --json lists\n",
+		       count - FEW_LINKS);
+}
+
 static void print_fabric(const json_t *fabric)
 {
 	const json_t *hosts = json_object_get(fabric, "hosts");
+	long long left_out = integer(fabric, "host_count") -
+			     (long long)json_array_size(hosts);
 
 	printf("fabric '%s' in %s, daemon pid %lld\n", text(fabric, "fabric"),
 	       text(fabric, "directory"), integer(fabric, "daemon_pid"));
+	print_summary(fabric);
 	for (size_t i = 0; i < json_array_size(hosts); i++)
 		print_host(json_array_get(hosts, i));
+	if (left_out > 0)
+		printf("\nand %lld idle hosts, which --all shows\n", left_out);
 }
 
 static int status(const struct arguments *arguments)
@@ -203,7 +309,10 @@ static int status(const struct arguments *arguments)
 	if (target_connect(&target, arguments) ||
 	    target_attach(&target, NULL, &fabric))
 		return EXIT_FAILURE;
-	description = describe_fabric(&target, fabric);
+	description = describe_fabric(&target, fabric,
+				      arguments->option[OPTION_ALL] ||
+					      arguments->option[OPTION_JSON] ||
+					      fabric->hosts.count <= FEW_HOSTS);
 	if (!description)
 		return refuse(EXIT_FAILURE,
 			      "cannot describe %s: its path is not UTF-8, or "
@@ -223,6 +332,6 @@ const struct command status_command = {
 	.name = "status",
 	.usage = "[OPTION]...",
 	.summary = "Show a fabric's hosts, ports, traffic and processes",
-	.options = TAKES(FABRIC) | TAKES(JSON),
+	.options = TAKES(FABRIC) | TAKES(ALL) | TAKES(JSON),
 	.run = status,
 };

@@ -8,6 +8,7 @@
 #include "base/log.h"
 #include "cli/self.h"
 #include "daemon/directory.h"
+#include "daemon/topology/hosts.h"
 
 #define DEFAULT_FABRIC "default"
 #define TIMEOUT_SECONDS 5
@@ -85,8 +86,36 @@ static int report(const struct target *target, int err)
 		      strerror(-err));
 }
 
-int target_start(struct target *target, enum request_type keep,
-		 const struct message_fds *give)
+/* -EPIPE means that the fabric has ended, perhaps to make way. */
+static int check_blueprint(struct target *target,
+			   const struct blueprint *blueprint)
+{
+	struct request retire = { .type = REQUEST_OPERATE,
+				  .operation.type = OPERATION_RETIRE };
+	struct message_fds none;
+	struct fabric *fabric;
+	struct reply reply;
+	uint32_t host;
+	int err;
+
+	if (!blueprint->topology && !blueprint->sm)
+		return 0;
+	err = daemon_attach(target->socket, "", &fabric, &host);
+	if (err || blueprint_fits(blueprint, fabric))
+		return err;
+	err = daemon_call(target->socket, &retire, NULL, &reply, NULL);
+	/* The connection closes as the daemon exits. */
+	if (!err)
+		err = message_receive(target->socket, &reply, sizeof(reply),
+				      &none);
+	if (err == -EPIPE)
+		return err;
+	blueprint_report_misfit(blueprint, fabric, target->name);
+	return -EBUSY;
+}
+
+int target_start(struct target *target, const struct blueprint *blueprint,
+		 enum request_type keep, const struct message_fds *give)
 {
 	struct request request = { .type = keep };
 	struct reply reply;
@@ -95,7 +124,7 @@ int target_start(struct target *target, enum request_type keep,
 		int err = target_try_connect(target);
 
 		if (err == -ESRCH) {
-			err = self_start_daemon(target->directory);
+			err = self_start_daemon(target->directory, blueprint);
 			if (!err)
 				err = target_try_connect(target);
 		}
@@ -103,7 +132,12 @@ int target_start(struct target *target, enum request_type keep,
 			continue;
 		if (err)
 			return err;
-		err = daemon_call(target->socket, &request, give, &reply, NULL);
+		err = check_blueprint(target, blueprint);
+		if (err && err != -EPIPE)
+			return err;
+		if (!err)
+			err = daemon_call(target->socket, &request, give,
+					  &reply, NULL);
 		if (err != -EPIPE)
 			return report(target, err);
 		close(target->socket);
@@ -129,4 +163,31 @@ int target_attach(struct target *target, const char *pattern,
 	if (!err)
 		err = daemon_attach(target->socket, host, fabric, &index);
 	return err == -EPIPE ? report(target, err) : err;
+}
+
+int target_attach_current(struct target *target, struct fabric **fabric,
+			  uint32_t *host)
+{
+	char name[HOST_NAME_SIZE];
+	int err = host_name_expand(getenv(ENV_HOST), name);
+
+	if (!err)
+		err = target_attach(target, NULL, fabric);
+	if (err)
+		return err;
+	*host = *name ? fabric_find_host(*fabric, name) : 0;
+	if (*host != FABRIC_NONE)
+		return 0;
+	if (!(*fabric)->origin.digest) {
+		err = target_attach(target, name, NULL);
+		*host = fabric_find_host(*fabric, name);
+		return err;
+	}
+	*host = hosts_find_by_adapter(*fabric, name);
+	if (*host != FABRIC_NONE)
+		return 0;
+	return refuse(-ENXIO,
+		      "the topology has no host '%s': its first is %s, and "
+		      "`softhca status --all` lists them",
+		      name, fabric_host(*fabric, 0)->name);
 }

@@ -3,7 +3,7 @@
 
 #include <limits.h>
 
-#include "cli/options.h"
+#include "cli/blueprint.h"
 #include "fabric/client.h"
 
 struct target {
@@ -21,12 +21,21 @@ int target_choose(struct target *target, const struct arguments *arguments);
 int target_try_connect(struct target *target);
 /* Choose a fabric, which must be running, and connect. */
 int target_connect(struct target *target, const struct arguments *arguments);
-/* Connect, starting the fabric if need be, and ask for HOLD or PERSIST. */
-int target_start(struct target *target, enum request_type keep,
-		 const struct message_fds *give);
+/*
+ * Connect, starting the fabric if need be, and ask for HOLD or PERSIST. A
+ * fabric that differs from `blueprint` is an error, unless it only lingers.
+ */
+int target_start(struct target *target, const struct blueprint *blueprint,
+		 enum request_type keep, const struct message_fds *give);
 
 /* Make a request whose reply is only a status. */
 int target_call(struct target *target, struct request *request);
 /* Find or plug in the host that `pattern` names. `fabric` may be NULL. */
 int target_attach(struct target *target, const char *pattern,
 		  struct fabric **fabric);
+/*
+ * Map the model, and find or plug in the host that the environment names. A
+ * topology's hosts also go by the descriptions and GUIDs of their adapters.
+ */
+int target_attach_current(struct target *target, struct fabric **fabric,
+			  uint32_t *host);

@@ -13,12 +13,18 @@ static void announce(const struct target *target)
 	fflush(stdout);
 }
 
-static int serve_here(const struct target *target)
+static int serve_here(const struct target *target,
+		      const struct blueprint *blueprint)
 {
+	const struct daemon_options options = {
+		.topology = blueprint->topology,
+		.builtin_sm = blueprint_has_builtin_sm(blueprint),
+		.permanent = true,
+	};
 	int err;
 
 	closefrom(STDERR_FILENO + 1);
-	err = daemon_start(target->directory, true);
+	err = daemon_start(target->directory, &options);
 	if (err == -EADDRINUSE)
 		log_line("fabric '%s' is already running: end it with "
 			 "`softhca down`, or leave out --foreground",
@@ -32,13 +38,17 @@ static int serve_here(const struct target *target)
 
 static int up(const struct arguments *arguments)
 {
+	struct blueprint blueprint;
 	struct target target;
+	int status = blueprint_load(&blueprint, arguments);
 
+	if (status)
+		return status;
 	if (target_choose(&target, arguments))
 		return EXIT_FAILURE;
 	if (arguments->option[OPTION_FOREGROUND])
-		return serve_here(&target);
-	if (target_start(&target, REQUEST_PERSIST, NULL))
+		return serve_here(&target, &blueprint);
+	if (target_start(&target, &blueprint, REQUEST_PERSIST, NULL))
 		return EXIT_FAILURE;
 	announce(&target);
 	return EXIT_SUCCESS;
@@ -48,6 +58,6 @@ const struct command up_command = {
 	.name = "up",
 	.usage = "[OPTION]...",
 	.summary = "Start a fabric that stays until `down`",
-	.options = TAKES(FABRIC) | TAKES(FOREGROUND),
+	.options = TAKES(FABRIC) | BLUEPRINT_OPTIONS | TAKES(FOREGROUND),
 	.run = up,
 };

@@ -178,6 +178,12 @@ static void add_forwarding_table(struct fabric *fabric, struct node *node)
 			      node_multicast_words(node) * MULTICAST_LIDS);
 }
 
+static uint32_t append_node(struct fabric *fabric, const struct node *node)
+{
+	store_release(&fabric->node_management.count, fabric->nodes.count + 1);
+	return append(fabric, &fabric->nodes, node, sizeof(*node));
+}
+
 uint32_t fabric_add_node(struct fabric *fabric, const struct node *node)
 {
 	uint32_t lowest_port = node->type == NODE_SWITCH ? 0 : 1;
@@ -198,13 +204,36 @@ uint32_t fabric_add_node(struct fabric *fabric, const struct node *node)
 		add_port(fabric, node, n);
 	if (node->forwarding_size)
 		add_forwarding_table(fabric, &entry);
-	store_release(&fabric->node_management.count, fabric->nodes.count + 1);
-	index = append(fabric, &fabric->nodes, &entry, sizeof(entry));
-	if (host) {
-		host->adapters[host->adapter_count] = index;
-		store_release(&host->adapter_count, host->adapter_count + 1);
-	}
+	index = append_node(fabric, &entry);
+	if (host)
+		fabric_list_device(fabric, index);
 	return index;
+}
+
+uint32_t fabric_add_port_device(struct fabric *fabric,
+				const struct node *adapter, uint32_t number,
+				const char *name)
+{
+	struct node entry = *adapter;
+
+	if (!has_room(&fabric->nodes, 1))
+		return FABRIC_NONE;
+	entry.type = NODE_PORT_DEVICE;
+	entry.first_port = node_port(adapter, number);
+	entry.port_count = 1;
+	snprintf(entry.device, sizeof(entry.device), "%s", name);
+	return append_node(fabric, &entry);
+}
+
+void fabric_list_device(struct fabric *fabric, uint32_t index)
+{
+	const struct node *node = fabric_node(fabric, index);
+	struct host *host = node ? fabric_host(fabric, node->host) : NULL;
+
+	if (!host || host->adapter_count == HOST_MAX_ADAPTERS)
+		return;
+	host->adapters[host->adapter_count] = index;
+	store_release(&host->adapter_count, host->adapter_count + 1);
 }
 
 void fabric_add_cable(struct fabric *fabric, uint32_t one, uint32_t other)

@@ -34,6 +34,13 @@ uint32_t fabric_add_host(struct fabric *fabric, const char *name);
  * becomes its host's next. `first_port` and the table's place are filled in.
  */
 uint32_t fabric_add_node(struct fabric *fabric, const struct node *node);
+/* A NODE_PORT_DEVICE called `name`, for port `number` of `adapter`. */
+uint32_t fabric_add_port_device(struct fabric *fabric,
+				const struct node *adapter, uint32_t number,
+				const char *name);
+
+/* Make a node its host's next device, if the host has room. */
+void fabric_list_device(struct fabric *fabric, uint32_t index);
 
 /*
  * Join two ports that have never carried traffic, and train the link.

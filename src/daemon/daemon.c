@@ -10,6 +10,7 @@
 #include "daemon/default_fabric.h"
 #include "daemon/directory.h"
 #include "daemon/server.h"
+#include "daemon/topology/assemble.h"
 
 /* Long enough that one command after another finds the same fabric. */
 #define ON_DEMAND_LINGER (2 * SECOND)
@@ -41,7 +42,28 @@ static void block_stop_signals(sigset_t *signals)
 	sigprocmask(SIG_SETMASK, signals, NULL);
 }
 
-int daemon_start(const char *directory, bool permanent)
+static int make_fabric(const struct daemon_options *options)
+{
+	int fd;
+
+	if (options->topology) {
+		fd = topology_assemble(options->topology, options->builtin_sm,
+				       &server.fabric);
+		topology_unmap(options->topology);
+	} else if (options->builtin_sm) {
+		fd = default_fabric_create(&server.fabric);
+	} else {
+		fd = default_fabric_create_unmanaged(&server.fabric);
+	}
+	if (fd < 0)
+		return refuse(fd, "cannot make the fabric: %s",
+			      fd == -ENOSPC ? "it needs more than 49151 LIDs"
+					    : strerror(-fd));
+	server.model_fd = fd;
+	return 0;
+}
+
+int daemon_start(const char *directory, const struct daemon_options *options)
 {
 	sigset_t stop_signals;
 	int listener, err;
@@ -57,14 +79,10 @@ int daemon_start(const char *directory, bool permanent)
 	if (listener < 0)
 		return listener;
 	own_directory = directory;
-	server.permanent = permanent;
+	server.permanent = options->permanent;
 	server.linger = directory_is_private(directory) ? 0 : ON_DEMAND_LINGER;
-	/* The server is given its fabric in `fabric` and `model_fd`. */
-	server.model_fd = default_fabric_create(&server.fabric);
-	if (server.model_fd < 0)
-		err = refuse(server.model_fd, "cannot make the fabric: %s",
-			     strerror(-server.model_fd));
-	else
+	err = make_fabric(options);
+	if (!err)
 		err = server_init(&server, listener, &stop_signals);
 	if (err)
 		directory_remove(directory);

@@ -1,20 +1,21 @@
-/*
- * A fabric's daemon, from start to end. These take over the whole process.
- *
- * daemon_start() builds the fabric, and sets the server's `fabric` and
- * `model_fd` before it calls server_init(). Unknown hosts go to
- * operator_admit_host().
- */
+/* A fabric's daemon, from start to end. These take over the whole process. */
 #pragma once
 
-#include <stdbool.h>
+#include "daemon/topology/topology.h"
+
+struct daemon_options {
+	/* NULL for the default fabric. The daemon unmaps it. */
+	struct topology *topology;
+	bool builtin_sm;
+	/* If not, the fabric ends when it is no longer used. */
+	bool permanent;
+};
 
 /*
- * Claim `directory` and make the fabric. Unless `permanent`, it ends when it is
- * no longer used. Returns 0; -EADDRINUSE when a fabric runs there; or another
- * -errno after a line that says why.
+ * Claim `directory` and make the fabric. Returns 0; -EADDRINUSE when a fabric
+ * runs there; or another -errno after a line that says why.
  */
-int daemon_start(const char *directory, bool permanent);
+int daemon_start(const char *directory, const struct daemon_options *options);
 
 /* Serve the fabric until it ends, and remove its directory. */
 void daemon_serve(void);

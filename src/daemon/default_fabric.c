@@ -7,6 +7,7 @@
 
 #include "daemon/build.h"
 #include "fabric/identity.h"
+#include "mgmt/cable.h"
 #include "mgmt/subnet_manager.h"
 
 #define DEFAULT_HOST "node0"
@@ -59,6 +60,21 @@ static void add_switch(struct fabric *fabric, uint32_t network)
 	fabric_add_node(fabric, &node);
 }
 
+/* Host N has port N + 1, unless `softhca link` has put a cable there. */
+static void plug_into(struct fabric *fabric, uint32_t port,
+		      const struct node *network_switch, uint32_t host)
+{
+	for (uint32_t i = 0; i < SWITCH_PORTS; i++) {
+		uint32_t peer = node_port(network_switch,
+					  (host + i) % SWITCH_PORTS + 1);
+
+		if (fabric_port(fabric, peer)->peer == FABRIC_NONE) {
+			cable_plug(fabric, port, peer);
+			return;
+		}
+	}
+}
+
 static void add_adapter(struct fabric *fabric, uint32_t host, uint8_t network)
 {
 	uint64_t guid =
@@ -80,8 +96,8 @@ static void add_adapter(struct fabric *fabric, uint32_t host, uint8_t network)
 	snprintf(node.description, sizeof(node.description), "%.54s %.8s",
 		 fabric_host(fabric, host)->name, node.device);
 	index = fabric_add_node(fabric, &node);
-	fabric_add_cable(fabric, node_port(fabric_node(fabric, index), 1),
-			 node_port(fabric_node(fabric, network), host + 1));
+	plug_into(fabric, fabric_node(fabric, index)->first_port,
+		  fabric_node(fabric, network), host);
 }
 
 int default_fabric_plug_in(struct fabric *fabric, const char *name,

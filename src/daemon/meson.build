@@ -1,4 +1,6 @@
-daemon_sources = files(
+subdir('topology')
+
+daemon_sources = daemon_topology_sources + files(
   'build.c',
   'daemon.c',
   'default_fabric.c',
@@ -6,6 +8,7 @@ daemon_sources = files(
   'groups.c',
   'members.c',
   'operator.c',
+  'port_settings.c',
   'requests.c',
   'server.c',
   'settle.c',

@@ -4,15 +4,21 @@
 #include "daemon/server.h"
 #include "fabric/operation.h"
 
+/*
+ * Why an operation on ports cannot be done, in words; NULL if it can. It only
+ * reads, so the command calls it too, for its message.
+ */
+const char *operator_objection(const struct fabric *fabric,
+			       const struct operation_request *request);
+
 /* Returns 0 or -errno, once the fabric has settled. */
 int operator_perform(struct server *server,
 		     const struct operation_request *request);
 
 /*
  * For REQUEST_ATTACH, when fabric_find_host() does not know `name`. The default
- * fabric plugs the host in. A topology's hosts are fixed, but also go by their
- * adapters' descriptions and GUIDs. Returns 0, -ENOSPC, -ENOMEM, or -ENXIO when
- * the topology has no such host: `softhca status --all` lists those it has.
+ * fabric plugs the host in. Returns 0, -ENOSPC, -ENOMEM, or -ENXIO on a fabric
+ * made from a topology, whose hosts are fixed.
  */
 int operator_admit_host(struct server *server, const char *name,
 			uint32_t *index);

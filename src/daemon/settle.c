@@ -14,7 +14,12 @@ int settle(struct server *server)
 	return err;
 }
 
+void announce_link(struct server *server, uint32_t port)
+{
+}
+
 int settle_link(struct server *server, uint32_t port)
 {
+	announce_link(server, port);
 	return settle(server);
 }

@@ -22,6 +22,7 @@
 #define FABRIC_QPN_BLOCKS 65536
 #define FABRIC_MAX_GROUP_ENTRIES 65536
 #define HOST_NAME_SIZE 64
+#define DEVICE_NAME_SIZE 20
 #define HOST_MAX_ADAPTERS 16
 #define PORT_PKEYS 128
 #define LID_FIRST_MULTICAST 0xc000
@@ -88,7 +89,7 @@ struct node {
 	uint64_t system_image_guid;
 	char description[64];
 	/* An adapter's name on its host: "mlx5_0". */
-	char device[20];
+	char device[DEVICE_NAME_SIZE];
 	/* FABRIC_NONE for a switch. */
 	uint32_t host;
 	/* The index of port 0 on a switch, and of port 1 on an adapter. */

@@ -22,10 +22,12 @@ static const enum fec_mode strongest_first[FEC_MODE_COUNT] = {
 	FEC_NONE,
 };
 
-uint8_t cable_fec_modes(enum link_speed speed)
+int link_speed_by_name(const char *name)
 {
-	return speed < SPEED_FDR ? 1 << FEC_NONE
-				 : fec_modes_by_speed[speed - SPEED_FDR];
+	for (int speed = 0; speed < SPEED_COUNT; speed++)
+		if (!strcasecmp(name, link_speeds[speed].name))
+			return speed;
+	return -1;
 }
 
 void cable_equip(struct port_link *link, unsigned int lanes,
@@ -89,21 +91,23 @@ bool cable_negotiate(const struct port_link *one, const struct port_link *other,
 	return false;
 }
 
+static void lose_link(struct fabric *fabric, uint32_t index, struct port *port)
+{
+	counters_before_link_change(fabric, index);
+	store_release(&port->state, PORT_DOWN);
+	port->physical_state = PORT_POLLING;
+	counter_add(fabric, index, COUNTER_LINK_DOWNED, 1);
+}
+
 static bool take_down(struct fabric *fabric, uint32_t index)
 {
-	const struct port *near = fabric_port(fabric, index);
-	const uint32_t ends[] = { index, near->peer };
+	struct port *near = fabric_port(fabric, index);
+	struct port *far = near ? fabric_port(fabric, near->peer) : NULL;
 
-	if (near->physical_state != PORT_LINK_UP || near->peer == FABRIC_NONE)
+	if (!far || near->physical_state != PORT_LINK_UP)
 		return false;
-	for (size_t i = 0; i < ARRAY_SIZE(ends); i++) {
-		struct port *port = fabric_port(fabric, ends[i]);
-
-		counters_before_link_change(fabric, ends[i]);
-		store_release(&port->state, PORT_DOWN);
-		port->physical_state = PORT_POLLING;
-		counter_add(fabric, ends[i], COUNTER_LINK_DOWNED, 1);
-	}
+	lose_link(fabric, index, near);
+	lose_link(fabric, near->peer, far);
 	return true;
 }
 

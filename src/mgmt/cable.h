@@ -17,8 +17,13 @@ struct link_mode {
 	enum fec_mode fec;
 };
 
-/* The mask of the FEC modes that exist at `speed`. */
-uint8_t cable_fec_modes(enum link_speed speed);
+/* The speed called `name`, in either case, or -1. */
+int link_speed_by_name(const char *name);
+
+static inline bool link_width_exists(uint64_t lanes)
+{
+	return lanes < 16 && LINK_WIDTHS & 1U << lanes;
+}
 
 /* Make a port support, and enable, all up to `lanes` of `speed`. */
 void cable_equip(struct port_link *link, unsigned int lanes,

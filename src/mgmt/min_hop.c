@@ -1,75 +1,203 @@
+/*
+ * A breadth-first search from 64 switches at once, one to a bit. A switch that
+ * the wave from a root reaches sends that root's LIDs to the neighbours that
+ * the wave came from. The time goes mostly into writing the tables.
+ */
 #include "mgmt/min_hop.h"
 
-/* Port numbers of one switch. */
-struct port_set {
-	uint32_t count;
-	uint8_t numbers[UINT8_MAX + 1];
+#include <errno.h>
+#include <stdlib.h>
+
+#define ROOTS_AT_ONCE 64
+
+/* A live link to another switch, given by its position in the subnet. */
+struct edge {
+	uint32_t neighbour;
+	uint8_t port;
 };
 
-/* The ports of the switch at `position` that lead nearer to the root. */
-static void find_exits(const struct subnet *view, uint32_t position,
-		       struct port_set *exits)
-{
-	const struct node *node = subnet_switch(view, position);
-	uint32_t hops = view->hops[view->switches[position]];
+struct vertex {
+	uint8_t *table;
+	/* Its edges and LIDs end where those of the next vertex start. */
+	uint32_t first_edge;
+	uint32_t first_lid;
+};
 
-	exits->count = 0;
-	for (uint32_t n = 1; n <= node->port_count; n++) {
-		const struct port *peer = linked_port(view->fabric, node, n);
+/* For one switch, the roots whose waves... */
+struct waves {
+	/* ...have reached it so far, */
+	uint64_t seen;
+	/* ...and reached it in the latest even and odd steps. */
+	uint64_t front[2];
+};
 
-		if (peer && peer->node < view->fabric->nodes.count &&
-		    view->hops[peer->node] < hops)
-			exits->numbers[exits->count++] = n;
-	}
-}
+struct router {
+	const struct subnet *subnet;
+	/* These two are indexed by position. */
+	struct vertex *vertices;
+	struct waves *waves;
+	struct edge *edges;
+	/* The LIDs of each switch's adapters, and then its own. */
+	uint16_t *lids;
+	/* The position of the root that has bit 0. */
+	uint32_t first_root;
+};
 
-static void forward(const struct fabric *fabric, const struct node *node,
-		    const struct port *target, const uint8_t *exits,
-		    uint32_t exit_count)
+/* Note the LIDs behind one port of a switch, and route them there. */
+static uint32_t add_lids(const struct router *router, uint8_t *table,
+			 const struct port *target, uint8_t port,
+			 uint32_t count)
 {
 	for (uint32_t lid = target->lid; lid < port_lid_end(target); lid++) {
-		uint8_t *entry = fabric_forwarding_entry(fabric, node, lid);
+		store_relaxed(&table[lid], port);
+		router->lids[count++] = lid;
+	}
+	return count;
+}
 
-		if (entry)
-			store_relaxed(entry, exits[lid % exit_count]);
+static void build_graph(const struct router *router, uint32_t *positions)
+{
+	const struct subnet *subnet = router->subnet;
+	const struct fabric *fabric = subnet->fabric;
+	uint32_t edges = 0, lids = 0;
+
+	for (uint32_t i = 0; i < subnet->switch_count; i++)
+		positions[subnet->switches[i]] = i;
+	for (uint32_t i = 0; i < subnet->switch_count; i++) {
+		const struct node *node = subnet_switch(subnet, i);
+		uint8_t *table = fabric_forwarding_entry(fabric, node, 0);
+
+		router->vertices[i] = (struct vertex){ table, edges, lids };
+		for (uint32_t n = 1; n <= node->port_count; n++) {
+			const struct port *peer = linked_port(fabric, node, n);
+
+			if (peer && subnet->hops[peer->node] != UNREACHED)
+				router->edges[edges++] =
+					(struct edge){ positions[peer->node],
+						       n };
+			else if (peer)
+				lids = add_lids(router, table, peer, n, lids);
+		}
+		lids = add_lids(router, table, end_port(fabric, node, 0), 0,
+				lids);
+	}
+	router->vertices[subnet->switch_count] =
+		(struct vertex){ NULL, edges, lids };
+}
+
+/*
+ * The root's LIDs take the exits in turn. The first exit differs with the
+ * distance, or else each level of a fat tree would repeat the choice of the
+ * level below, and leave most of its links idle.
+ */
+static void spread(const struct router *router, uint8_t *table, uint32_t root,
+		   uint32_t hops, const uint8_t *exits, uint32_t exit_count)
+{
+	const struct vertex *vertex = &router->vertices[root];
+	const uint16_t *lid = router->lids + vertex[0].first_lid;
+	const uint16_t *end = router->lids + vertex[1].first_lid;
+	uint32_t turn = hops * router->subnet->switches[root] % exit_count;
+
+	for (; lid < end; lid++) {
+		store_relaxed(&table[*lid], exits[turn]);
+		if (++turn == exit_count)
+			turn = 0;
 	}
 }
 
-/* Route to the root of `view` and to the adapters on it. */
-static void route_to_root(const struct subnet *view)
+/* Route to `roots`, which are `hops` away, in groups with the same exits. */
+static void route_switch(const struct router *router,
+			 const struct vertex *vertex, uint64_t roots,
+			 uint32_t hops)
 {
-	const struct node *root = subnet_switch(view, 0);
-	const struct port *targets[UINT8_MAX + 1];
-	uint32_t target_count = 0;
-	struct port_set exits;
+	while (roots) {
+		uint64_t lowest = roots & -roots, group = roots;
+		uint8_t exits[UINT8_MAX];
+		uint32_t exit_count = 0;
 
-	for (uint32_t n = 0; n <= root->port_count; n++) {
-		const struct port *target = end_port(view->fabric, root, n);
+		for (uint32_t e = vertex[0].first_edge;
+		     e < vertex[1].first_edge; e++) {
+			const struct edge *edge = &router->edges[e];
+			uint64_t nearer = router->waves[edge->neighbour]
+						  .front[(hops - 1) % 2];
 
-		if (!target)
-			continue;
-		forward(view->fabric, root, target, &(uint8_t){ n }, 1);
-		targets[target_count++] = target;
+			if (nearer & lowest)
+				exits[exit_count++] = edge->port;
+			group &= nearer & lowest ? nearer : ~nearer;
+		}
+		roots &= ~group;
+		for (; group && exit_count; group &= group - 1)
+			spread(router, vertex->table,
+			       router->first_root + __builtin_ctzll(group),
+			       hops, exits, exit_count);
 	}
-	for (uint32_t i = 1; i < view->switch_count; i++) {
-		const struct node *node = subnet_switch(view, i);
+}
 
-		find_exits(view, i, &exits);
-		for (uint32_t t = 0; exits.count && t < target_count; t++)
-			forward(view->fabric, node, targets[t], exits.numbers,
-				exits.count);
+/* Move every wave on by one link. Returns false once none gets further. */
+static bool advance(const struct router *router, uint32_t hops)
+{
+	bool moved = false;
+
+	for (uint32_t i = 0; i < router->subnet->switch_count; i++) {
+		const struct vertex *vertex = &router->vertices[i];
+		struct waves *waves = &router->waves[i];
+		uint64_t arrived = 0;
+
+		for (uint32_t e = vertex[0].first_edge;
+		     e < vertex[1].first_edge; e++)
+			arrived |= router->waves[router->edges[e].neighbour]
+					   .front[(hops - 1) % 2];
+		arrived &= ~waves->seen;
+		waves->seen |= arrived;
+		waves->front[hops % 2] = arrived;
+		route_switch(router, vertex, arrived, hops);
+		moved |= arrived != 0;
+	}
+	return moved;
+}
+
+static void route_all(struct router *router)
+{
+	const uint32_t count = router->subnet->switch_count;
+
+	for (uint32_t first = 0; first < count; first += ROOTS_AT_ONCE) {
+		uint32_t hops = 1;
+
+		router->first_root = first;
+		memset(router->waves, 0, count * sizeof(*router->waves));
+		for (uint32_t i = first; i < MIN(first + ROOTS_AT_ONCE, count);
+		     i++)
+			router->waves[i].seen = router->waves[i].front[0] =
+				1ULL << (i - first);
+		while (advance(router, hops))
+			hops++;
 	}
 }
 
 int min_hop_route(const struct subnet *subnet)
 {
-	struct subnet view;
-	int err = subnet_init(&view, subnet->fabric);
+	const struct fabric *fabric = subnet->fabric;
+	uint32_t *positions = calloc(fabric->nodes.count, sizeof(*positions));
+	struct router router = {
+		.subnet = subnet,
+		.vertices =
+			calloc(subnet->switch_count + 1, sizeof(struct vertex)),
+		.waves = calloc(subnet->switch_count, sizeof(struct waves)),
+		.edges = calloc(fabric->ports.count, sizeof(struct edge)),
+		.lids = calloc(LID_FIRST_MULTICAST, sizeof(uint16_t)),
+	};
+	int err = -ENOMEM;
 
-	for (uint32_t i = 0; !err && i < subnet->switch_count; i++) {
-		subnet_discover(&view, subnet->switches[i]);
-		route_to_root(&view);
+	if (positions && router.vertices && router.waves && router.edges &&
+	    router.lids) {
+		build_graph(&router, positions);
+		route_all(&router);
+		err = 0;
 	}
-	subnet_release(&view);
+	free(positions);
+	free(router.vertices);
+	free(router.waves);
+	free(router.edges);
+	free(router.lids);
 	return err;
 }

@@ -4,6 +4,7 @@
 #include "fabric/model.h"
 
 #define UNREACHED UINT32_MAX
+#define PORT_MAX_LMC 7
 
 struct subnet {
 	struct fabric *fabric;
@@ -39,3 +40,13 @@ static inline uint32_t port_lid_end(const struct port *port)
 {
 	return MIN(port->lid + (1U << (port->lmc & 7)), LID_FIRST_MULTICAST);
 }
+
+/* Whether a port can have this LID and LMC. LID 0 is none. */
+static inline bool lid_is_valid(uint64_t lid, uint64_t lmc)
+{
+	return lmc <= PORT_MAX_LMC && lid < LID_FIRST_MULTICAST &&
+	       lid % (1U << lmc) == 0;
+}
+
+/* What lid_is_valid() wants, for messages. */
+#define LID_RULE "a LID is below 49152, and a multiple of 2 to the LMC"
