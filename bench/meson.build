@@ -6,3 +6,5 @@ if cc.has_function('mallinfo2')
     dependencies: [verbs, cc.find_library('dl')],
   )
 endif
+
+subdir('ethernet')
