@@ -366,9 +366,10 @@ static uint64_t timeout_of(const struct qp *qp)
 }
 
 /*
- * Slow is not lost. While a request waits in a live peer's ring, time does not
- * count. A response that the peer promised is asked for again without using a
- * retry: once, and again whenever the peer is busy sending us other things.
+ * Slow is not lost. While a request or its response may wait in a ring, time
+ * does not count. A response that the peer promised is asked for again without
+ * using a retry: once, and again whenever the peer is busy sending us other
+ * things.
  */
 static void expire(struct qp *qp)
 {
@@ -377,7 +378,10 @@ static void expire(struct qp *qp)
 	bool promised = requester->response_promised;
 
 	requester->deadline = 0;
-	if (peer && (peer->out.reaped < requester->ring_mark || qp->waiting_on))
+	if (peer &&
+	    (peer->out.reaped < requester->ring_mark || qp->waiting_on ||
+	     (promised && peer->in.ring && inbound_has_work(peer) &&
+	      !qp->path->lossy)))
 		return;
 	requester->response_promised = false;
 	if (peer && promised &&

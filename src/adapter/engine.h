@@ -26,6 +26,9 @@ struct hca {
 	struct event_queue *async_events;
 	/* The register that shows the clock: big-endian, stale by one tick. */
 	uint64_t *clock;
+	/* The start of the last WQE that a doorbell was rung for. Only a hint.
+	 */
+	const uint64_t *doorbell;
 	struct port_snapshot snapshot;
 	struct list_node node;
 };

@@ -1,4 +1,5 @@
 adapter_sources = files(
+  'chores.c',
   'completer.c',
   'cq.c',
   'datagram.c',

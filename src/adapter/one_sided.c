@@ -148,15 +148,16 @@ static struct path *visit(struct qp *qp, const struct wqe *wqe,
 		return NULL;
 	found.word = load_relaxed(&gate->sequence.word);
 	use.pd = gate->pd;
-	back = path_back(qp, gate, found.opening);
+	back = path_back(qp, gate, gate->opening);
 	if (!back || !(gate->access & use.access) ||
 	    psn_distance(found.expected_psn, requester_psn(qp)))
 		return NULL;
-	if (use.length && (key_resolve_in_peer(qp->peer, &use, &piece) ||
-			   direct_copy(transfer, (uintptr_t)piece.start)))
+	if (key_resolve_in_peer(qp->peer, &use, &piece) ||
+	    direct_copy(transfer, (uintptr_t)piece.start))
 		return NULL;
 	moved = found;
 	moved.expected_psn += requester_packets(qp, transfer->length);
+	/* If the QP has been halted since, that came after this request. */
 	compare_and_swap(&gate->sequence.word, found.word, moved.word);
 	return back;
 }
@@ -180,7 +181,7 @@ static bool choose_piece(const struct qp *qp, const struct wqe *wqe,
 	length = MIN(length, PIECE_MAX);
 	transfer->ends_message = length == left;
 	transfer->length = length == left ? length : length / mtu * mtu;
-	return transfer->length || !left;
+	return transfer->length;
 }
 
 bool one_sided_try(struct qp *qp, const struct wqe *wqe,
@@ -191,7 +192,9 @@ bool one_sided_try(struct qp *qp, const struct wqe *wqe,
 	struct qp_gate *gate;
 	struct path *back;
 
-	if (wqe->atomic || (wqe->ending & SEGMENT_IMMEDIATE))
+	/* An empty request makes no call, so it would not notice a dead peer.
+	 */
+	if (wqe->atomic || !wqe->length || (wqe->ending & SEGMENT_IMMEDIATE))
 		return false;
 	if (!requester->offset)
 		note_request(requester);

@@ -13,10 +13,9 @@
 #define PASS_BYTES (512 * KIB)
 /* A batch of more than this is not waiting on its producer's cache misses. */
 #define PACED_BYTES (4 * KIB)
+/* Enough for a ring that is full of records, or of bytes. */
+#define CATCH_UP_PASSES 16
 #define TIMER_SCAN MILLISECOND
-#define SWEEP_BATCH 256
-#define UNWATCH_PERIOD (2 * MILLISECOND)
-#define DAEMON_CHECK_PERIOD (50 * MILLISECOND)
 
 /* Returns false to leave the arrival in its ring. */
 static bool dispatch(struct arrival *arrival)
@@ -197,6 +196,12 @@ bool progress_pass(bool thorough)
 	return worked;
 }
 
+APART void progress_catch_up(void)
+{
+	for (int i = 0; i < CATCH_UP_PASSES && progress_pass(true); i++)
+		;
+}
+
 /* Returns when the QP next needs a look, or 0 for never. */
 static uint64_t tick(struct qp *qp, uint64_t now)
 {
@@ -228,60 +233,4 @@ APART void progress_timers(uint64_t now)
 		else
 			list_remove(&engine.timed, &qp->timed_node);
 	}
-}
-
-static bool sweep_qp(struct qp *qp)
-{
-	uint32_t sent = qp->requester.sent;
-
-	/* A requester that placed its data itself has moved the PSN. */
-	if (qp->state == IBV_QPS_RTR && service_is_connected(qp->service) &&
-	    qp->gate->sequence.expected_psn != qp->attributes.receive_psn)
-		responder_establish(qp);
-	if (qp->state >= IBV_QPS_RTS && !qp->waiting_on)
-		qp_run(qp);
-	return sent != qp->requester.sent;
-}
-
-/* A bounded batch each time, so that idle queues cost next to nothing. */
-static bool sweep(void)
-{
-	bool worked = false;
-
-	for (uint32_t i = 0; i < MIN(engine.qps.count, SWEEP_BATCH); i++) {
-		struct qp *qp = slots_get(&engine.qps,
-					  engine.qp_sweep++ % engine.qps.count);
-
-		if (qp)
-			worked |= sweep_qp(qp);
-	}
-	for (uint32_t i = 0; i < MIN(engine.cqs.count, SWEEP_BATCH); i++) {
-		struct cq *cq = slots_get(&engine.cqs,
-					  engine.cq_sweep++ % engine.cqs.count);
-
-		if (cq)
-			cq_notice_arm(cq);
-	}
-	return worked;
-}
-
-bool progress_chores(uint64_t now)
-{
-	bool worked = sweep();
-
-	worked |= event_queues_flush();
-	path_publish_counters();
-	list_for_each(struct hca, hca, &engine.hcas, node)
-		store_relaxed(hca->clock, htobe64(now));
-	if (now >= engine.next_unwatch) {
-		engine.next_unwatch = now + UNWATCH_PERIOD;
-		peer_unwatch_idle();
-	}
-	if (now >= engine.next_daemon_check) {
-		engine.next_daemon_check = now + DAEMON_CHECK_PERIOD;
-		endpoint_check_daemon();
-	}
-	if (endpoint.daemon_lost && !engine.failed)
-		engine_fail();
-	return worked;
 }

@@ -11,14 +11,10 @@ void progress_refresh(void);
  * receipts that nobody waits for. Returns whether there was anything.
  */
 bool progress_pass(bool thorough);
+/* Take all that is in the rings now, and perhaps a little more. */
+void progress_catch_up(void);
 /* The part of a pass that concerns our ring to one peer. */
 bool progress_take_receipts(struct peer *peer, bool thorough);
 
 /* Timers, and peers that need waking. Call it after a thorough pass. */
 void progress_timers(uint64_t now);
-
-/*
- * What needs no haste: doorbells that no wrapper announced, the clock, idle
- * rings, the daemon's health. Returns whether there was anything.
- */
-bool progress_chores(uint64_t now);

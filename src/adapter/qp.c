@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <stdlib.h>
 
+#include "adapter/progress.h"
 #include "adapter/receive.h"
 #include "adapter/requester.h"
 #include "adapter/responses.h"
@@ -81,6 +82,7 @@ static void open_gate(struct qp *qp)
 	gate->access = attributes->access;
 	gate->pkey_index = attributes->pkey_index;
 	gate->mtu_shift = attributes->mtu_shift;
+	gate->opening++;
 	store_release(&gate->open_qpn, qp->number);
 }
 
@@ -89,7 +91,7 @@ void qp_halt(struct qp *qp)
 	if (qp->gate->open_qpn) {
 		store_relaxed(&qp->gate->open_qpn, 0);
 		outbound_withdraw(0, qp->number);
-		add_relaxed(&qp->gate->sequence.opening, 1);
+		add_relaxed(&qp->gate->sequence.halts, 1);
 	}
 	qp_stop_waiting(qp);
 	list_remove(&engine.timed, &qp->timed_node);
@@ -139,8 +141,9 @@ void qp_modify(struct qp *qp, enum ibv_qp_state state,
 {
 	enum ibv_qp_state old = qp->state;
 
-	/* What was posted before this call meets the old state. */
+	/* What was posted or arrived before this call meets the old state. */
 	qp_run(qp);
+	progress_catch_up();
 	if (state == IBV_QPS_ERR) {
 		enter_error(qp, WORK_FLUSHED_ON_REQUEST);
 		return;
@@ -153,7 +156,6 @@ void qp_modify(struct qp *qp, enum ibv_qp_state state,
 	if (qp_takes_packets(qp)) {
 		store_relaxed(&qp->gate->open_qpn, 0);
 		direct_evict(0, qp->number);
-		add_relaxed(&qp->gate->sequence.opening, 1);
 	}
 	qp->attributes = *attributes;
 	qp->state = state;
@@ -166,6 +168,7 @@ void qp_modify(struct qp *qp, enum ibv_qp_state state,
 		qp->draining = state == IBV_QPS_SQD;
 	if (qp_takes_packets(qp))
 		open_gate(qp);
+	engine.overrun |= qp->send_cq->overrun || qp->receive_cq->overrun;
 	qp_run(qp);
 }
 

@@ -44,11 +44,13 @@ struct qp_gate {
 		struct {
 			/* Also moved, by a swap, by the requester. */
 			uint32_t expected_psn;
-			/* Raised at each closing, to fail a stale swap. */
-			uint32_t opening;
+			/* Raised at each halt, to fail a stale swap. */
+			uint32_t halts;
 		};
 		uint64_t word;
 	} sequence;
+	/* Raised each time that it opens. */
+	uint32_t opening;
 	struct address address;
 	uint8_t service;
 	uint8_t access;

@@ -2,6 +2,7 @@
 
 #include <signal.h>
 
+#include "adapter/chores.h"
 #include "adapter/progress.h"
 #include "base/log.h"
 
@@ -84,7 +85,7 @@ static bool look(struct thread *thread)
 	uint64_t now = clock_now();
 
 	progress_timers(now);
-	worked |= progress_chores(now);
+	worked |= chores_run(now);
 	if (worked)
 		thread->last_work = now;
 	return worked;

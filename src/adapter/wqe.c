@@ -3,7 +3,8 @@
 #include "adapter/qp.h"
 
 #define UNIT 16
-#define UNIT_COUNT_MASK 0x3f
+/* The provider counts a full-size WQE as 64 units. */
+#define UNIT_COUNT_MASK 0x7f
 
 #define RC (1 << SERVICE_RC)
 #define CONNECTED (RC | 1 << SERVICE_UC)
@@ -154,7 +155,8 @@ enum work_error wqe_parse(const struct qp *qp, uint16_t index, struct wqe *wqe)
 
 	wqe_skim(qp, index, wqe);
 	info = &opcodes[wqe->opcode];
-	if (unlikely(!size || wqe->blocks > posted || posted > queue->count)) {
+	if (unlikely(!size || size > MAX_SEND_WQE_SIZE ||
+		     wqe->blocks > posted || posted > queue->count)) {
 		wqe->blocks = 1;
 		return WORK_MALFORMED;
 	}

@@ -15,6 +15,8 @@
 #define CANARY_ALIGN (64 * KIB)
 /* The descriptor walks the page tables for each page and each piece. */
 #define BY_PID_MIN (4 * KIB)
+/* The program needs its descriptors. Further peers go by PID or by ring. */
+#define MAX_MEMORY_FDS 128
 /* A call that had begun when it was evicted has long ended by then. */
 #define EVICTION_PATIENCE (2 * SECOND)
 
@@ -61,9 +63,10 @@ void direct_meet(struct peer *peer, pid_t pid, int memory_fd)
 	struct iovec local = { &found, sizeof(found) };
 	struct iovec remote = { to_pointer(canary), sizeof(found) };
 
-	/* Without a spare descriptor, the ring serves. */
-	if (memory_fd >= 0)
-		hidden_fd_adopt(&peer->memory, memory_fd);
+	if (memory_fd >= 0 && endpoint.memory_fds == MAX_MEMORY_FDS)
+		syscall(SYS_close, memory_fd);
+	else if (memory_fd >= 0 && !hidden_fd_adopt(&peer->memory, memory_fd))
+		endpoint.memory_fds++;
 	if (canary && pid > 0 &&
 	    process_vm_readv(pid, &local, 1, &remote, 1, 0) > 0 &&
 	    found == canary) {
@@ -72,6 +75,12 @@ void direct_meet(struct peer *peer, pid_t pid, int memory_fd)
 	}
 	__sync_fetch_and_or(&peer->home->visitors[slot / 64],
 			    1ULL << slot % 64);
+}
+
+void direct_part(struct peer *peer)
+{
+	endpoint.memory_fds -= hidden_fd_number(&peer->memory) >= 0;
+	hidden_fd_close(&peer->memory);
 }
 
 static uint32_t list_pieces(struct transfer *transfer, struct iovec *pieces)

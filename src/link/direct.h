@@ -43,6 +43,7 @@ void direct_forget_thread(void);
 
 /* Find out how a new peer can be reached. Takes `memory_fd`, or -1. */
 void direct_meet(struct peer *peer, pid_t pid, int memory_fd);
+void direct_part(struct peer *peer);
 
 static inline bool direct_is_possible(const struct peer *peer)
 {

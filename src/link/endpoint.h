@@ -34,6 +34,8 @@ struct endpoint {
 	/* The drop fault's probability, and its generator. */
 	uint64_t loss;
 	uint64_t loss_state;
+	/* How many peers' /proc/self/mem it holds. */
+	uint32_t memory_fds;
 	bool direct_allowed;
 	bool daemon_lost;
 	struct hidden_fd socket;

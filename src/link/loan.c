@@ -4,6 +4,7 @@
 
 /* A smaller copy is over before the other end has started. */
 #define SHARE_MIN (12 * KIB)
+#define PULL_ATTEMPTS 16
 #define PAGE 4096
 #define HELPER_PATIENCE (200 * MICROSECOND)
 
@@ -54,17 +55,21 @@ static bool pull(struct haul *haul, const struct loan_part *parts,
 		 uint32_t count)
 {
 	const struct arrival *first = parts->arrival;
-	bool valid = true;
+	bool valid = true, copied = false;
 
-	direct_begin(&haul->transfer, first->loan.key,
-		     first->segment.source_qpn);
-	for (uint32_t i = 0; i < count; i++)
-		valid &= !is_withdrawn(parts[i].arrival->record);
-	valid = valid && haul_copy(haul);
-	direct_end(&haul->transfer);
+	/* An eviction that withdrew nothing, as for a changed QP, is no loss.
+	 */
+	for (int i = 0; i < PULL_ATTEMPTS && valid && !copied; i++) {
+		direct_begin(&haul->transfer, first->loan.key,
+			     first->segment.source_qpn);
+		for (uint32_t part = 0; part < count; part++)
+			valid &= !is_withdrawn(parts[part].arrival->record);
+		copied = valid && haul_copy(haul);
+		direct_end(&haul->transfer);
+	}
 	if (!first->peer->pid)
 		store_relaxed(&first->peer->in.ring->takes_loans, false);
-	return valid;
+	return copied;
 }
 
 /* Returns whether the producer did the copy. It will not do it later. */

@@ -241,7 +241,7 @@ static void free_record(struct outbound *out, struct record *record)
 static bool wants_receipt(const struct record *record)
 {
 	return (record->kind & RECORD_KIND_MASK) != RECORD_PADDING &&
-	       !(record->kind & RECORD_WITHDRAWN) &&
+	       !(record->kind & RECORD_ORPHANED) &&
 	       record->segment.service == SERVICE_RC &&
 	       record->segment.operation < OP_READ_RESPONSE;
 }
@@ -309,6 +309,8 @@ static bool depends_on(const struct record *record, uint32_t key, uint32_t qpn)
 
 void outbound_withdraw(uint32_t key, uint32_t qpn)
 {
+	uint8_t marks = RECORD_WITHDRAWN | (qpn ? RECORD_ORPHANED : 0);
+
 	list_for_each(struct peer, peer, &endpoint.owing, owing_node) {
 		struct outbound *out = &peer->out;
 
@@ -320,7 +322,7 @@ void outbound_withdraw(uint32_t key, uint32_t qpn)
 
 			if (depends_on(record, key, qpn))
 				store_relaxed(&record->kind,
-					      record->kind | RECORD_WITHDRAWN);
+					      record->kind | marks);
 		}
 	}
 	direct_evict(key, qpn);

@@ -1,6 +1,7 @@
 #include "link/peer.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 
@@ -106,7 +107,7 @@ void peer_destroy(struct peer *peer)
 	if (peer->in.ring)
 		munmap(peer->in.ring, sizeof(struct ring));
 	munmap(peer->home, sizeof(struct home));
-	hidden_fd_close(&peer->memory);
+	direct_part(peer);
 	free(peer);
 }
 
@@ -145,12 +146,30 @@ static int accept_introduction(void)
 	return 0;
 }
 
+/* The daemon hands an introduction over only once, so it must fit. */
+static bool has_room_for_descriptors(void)
+{
+	struct message_fds spare;
+	bool room = true;
+
+	for (int i = 0; i < MESSAGE_MAX_FDS; i++) {
+		spare.fd[i] = (int)syscall(SYS_fcntl,
+					   hidden_fd_number(&endpoint.socket),
+					   F_DUPFD_CLOEXEC, 0);
+		room &= spare.fd[i] >= 0;
+	}
+	message_fds_close(&spare);
+	return room || refuse(false, "another process waits to connect, and "
+				     "this one has no free descriptors");
+}
+
 APART void peer_notice_arrivals(void)
 {
 	struct home *home = endpoint.home;
 	uint32_t waiting = load_acquire(&endpoint.member->introductions);
 
-	for (; endpoint.introductions != waiting; endpoint.introductions++) {
+	for (; endpoint.introductions != waiting && has_room_for_descriptors();
+	     endpoint.introductions++) {
 		int err = accept_introduction();
 
 		if (err && err != -EAGAIN && err != -EIO)

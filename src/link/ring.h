@@ -25,10 +25,12 @@ enum record_kind {
 	RECORD_KIND_MASK = 3,
 	/* The producer waits for this receipt. */
 	RECORD_URGENT = 1 << 2,
-	/* Set later: the producer wants no receipt, and a loan is void. */
+	/* Set later: a loan is void. */
 	RECORD_WITHDRAWN = 1 << 3,
 	/* It could have gone either way: see link/bulk.h. */
 	RECORD_BULK = 1 << 4,
+	/* Set later: its QP has stopped, and wants no receipt. */
+	RECORD_ORPHANED = 1 << 5,
 };
 
 /* A payload that stays in the producer's memory until it is consumed. */

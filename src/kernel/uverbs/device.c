@@ -7,6 +7,7 @@
 #include "steering/rss.h"
 
 #define UAR_LOG_SIZE 12
+#define UAR_SEND_DOORBELL 0x800
 
 /* An mmap offset is in pages: the command times 256, plus an index. */
 static size_t page_offset(enum mlx5_ib_mmap_cmd command)
@@ -33,6 +34,8 @@ int device_open_registers(struct context *context, int fd)
 	context->registers = registers;
 	context->hca.clock =
 		(uint64_t *)(registers + page_offset(MLX5_IB_MMAP_CORE_CLOCK));
+	context->hca.doorbell =
+		(const uint64_t *)(registers + UAR_SEND_DOORBELL);
 	*context->hca.clock = htobe64(clock_now());
 	info = (void *)(registers + page_offset(MLX5_IB_MMAP_CLOCK_INFO));
 	*info = (struct mlx5_ib_clock_info){
@@ -185,8 +188,7 @@ int command_query_device(struct call *call)
 	return 0;
 }
 
-/* Doorbell records say everything, so all UARs are one page that nobody reads.
- */
+/* Doorbell records say everything, so all UARs can be one page. */
 int method_alloc_uar(struct call *call)
 {
 	struct ib_uverbs_attr *handle =

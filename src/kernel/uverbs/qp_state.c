@@ -187,6 +187,12 @@ static int check_values(const struct user_qp *user,
 		       : 0;
 }
 
+/* The chip keeps a read depth's logarithm. */
+static uint8_t round_depth(uint8_t depth)
+{
+	return depth > 1 ? 2U << (31 - __builtin_clz(depth - 1)) : depth;
+}
+
 /* Like the driver, this cuts each value to the width of the chip's field. */
 static struct qp_attributes for_adapter(const struct user_qp *user)
 {
@@ -210,8 +216,8 @@ static struct qp_attributes for_adapter(const struct user_qp *user)
 		.retry_count = set->retry_cnt & 7,
 		.rnr_retry = set->rnr_retry & 7,
 		.rnr_timer = set->min_rnr_timer & 0x1f,
-		.send_fetches = set->max_rd_atomic,
-		.served_fetches = set->max_dest_rd_atomic,
+		.send_fetches = round_depth(set->max_rd_atomic),
+		.served_fetches = round_depth(set->max_dest_rd_atomic),
 		.notify_drained = set->en_sqd_async_notify,
 	};
 }
