@@ -6,15 +6,21 @@ softhca - an mlx5-compatible RDMA adapter and its fabric, in user space
 
 # SYNOPSIS
 
-*softhca run* [*--fabric* _NAME_ | *--private*] [*--host* _HOST_] [*--no-direct*] [*--no-inline*] [*--*] _COMMAND_...
+*softhca run* [*--fabric* _NAME_ | *--private*] [*--topology* _FILE_] [*--adapters* _N_] [*--sm* _WHICH_] [*--host* _HOST_] [*--no-direct*] [*--no-inline*] [*--*] _COMMAND_...
 
-*softhca up* [*--fabric* _NAME_] [*--foreground*]
+*softhca up* [*--fabric* _NAME_] [*--topology* _FILE_] [*--adapters* _N_] [*--sm* _WHICH_] [*--foreground*]
 
 *softhca down* [*--fabric* _NAME_]
 
-*softhca status* [*--fabric* _NAME_] [*--json*]
+*softhca status* [*--fabric* _NAME_] [*--all*] [*--json*]
 
 *softhca env* [*--fabric* _NAME_] [*--host* _HOST_] [*--no-direct*] [*--no-inline*]
+
+*softhca link* [*--fabric* _NAME_] [*--json*] _PORT_|_NODE_ [*up* | *down* | *reset* | *unplug* | *plug* [_PORT_] | *set* _KEY_=_VALUE_...]
+
+*softhca route* [*--fabric* _NAME_] _PORT_|_LID_ _PORT_|_LID_
+
+*softhca topology* [*--fabric* _NAME_]
 
 *softhca fault* [*--fabric* _NAME_] *add drop --probability* _P_ [*--seed* _S_] | *list* | *clear*
 
@@ -24,10 +30,14 @@ softhca runs unmodified RDMA programs, and the unmodified rdma-core, with no
 root, kernel module or hardware. A preloaded library plays the kernel and the
 adapter. One daemon for each fabric keeps its hosts, ports and routes.
 
-A fabric has one InfiniBand switch, one Ethernet switch and up to 254 hosts.
+Without *--topology*, a fabric has one InfiniBand switch, one Ethernet switch
+and up to 254 hosts.
 Each host has *mlx5_0* (InfiniBand) and *mlx5_1* (Ethernet), with one active
 port of 100 Gb/s each. The default host is *node0*, at 127.0.0.1. Others are
 plugged in on first use, and get 127.1.0.1, 127.1.0.2 and so on.
+
+A _PORT_ is _NODE_/_NUMBER_. A _NODE_ is a device of this host, _HOST_/_DEVICE_,
+a GUID that starts with 0x, or a description that only one node has.
 
 A fabric belongs to one user. Its programs trust each other with their memory.
 
@@ -48,12 +58,32 @@ A fabric belongs to one user. Its programs trust each other with their memory.
 	*IBV_EVENT_DEVICE_FATAL*. It is not an error if none is running.
 
 *status*
-	Show the daemon's pid and each host's address, ports, traffic and
-	processes with an open device.
+	Show the daemon's pid, the links that are down or noisy, and each host's
+	address, ports, traffic and processes with an open device.
 
 *env*
 	Print shell commands that put all later programs on a running fabric.
 	They do not keep the fabric running, so use *up* first.
+
+*link*
+	Show or change the link of a port, or those of all ports of a node, and
+	return once the fabric has settled. *down* disables the port, *up*
+	enables both ends, and *reset* trains the link again. *unplug* pulls the
+	cable, and *plug* puts it back or into the free port named.
+
+*link* _PORT_ *set*
+	For both ends: *speed*=SDR to NDR, *width*=1x, 2x, 4x, 8x or 12x,
+	*fec*=none, firecode, rs, ll-rs or auto, and *ber*, a bit error rate from
+	0 to 0.5. For this end: *lid*, *lmc*, *guid*, and *mad-loss*, the share of
+	arriving management packets that are lost, of all attributes or of
+	*mad-attribute*.
+
+*route*
+	Show the cables that data takes between two adapter ports. It fails if
+	the forwarding tables do not lead there.
+
+*topology*
+	Print the InfiniBand nodes and cables in a form that *--topology* reads.
 
 *fault add drop*
 	Lose packets anywhere in a running fabric. It replaces an earlier drop
@@ -73,6 +103,21 @@ A fabric belongs to one user. Its programs trust each other with their memory.
 	Use a new fabric, which ends as soon as _COMMAND_ and the last process
 	with an open device have gone.
 
+*--topology* _FILE_ | *fat-tree:*_HOSTS_ | *torus:*_XxYxZ_
+	Make the fabric from the output of *ibnetdiscover*(8) or an ibsim net
+	file, or generate one with the hosts *node0001*, *node0002* and so on.
+	In a file, adapters described as "HOST DEVICE" make up that host, and any
+	other is a host named by its GUID. The first adapter's host is the
+	default, and no host can be added. It is an error if a fabric in use has
+	another topology or *--sm*.
+
+*--adapters* _N_
+	Give each generated host 1 to 16 adapters. The default is 1.
+
+*--sm* *builtin* | *none*
+	With *none*, InfiniBand ports wait in INIT for a subnet manager such as
+	*opensm*(8).
+
 *--host* _HOST_
 	The simulated host, named by the same rule as a fabric. The default is
 	that of the enclosing *run* or *env*, or else *node0*. Each process
@@ -90,6 +135,9 @@ A fabric belongs to one user. Its programs trust each other with their memory.
 *--foreground*
 	Serve the fabric in this process, until *down*, SIGTERM, SIGINT or SIGHUP.
 	It prints one line when ready, and fails if the fabric is running.
+
+*--all*
+	Show idle hosts too when there are more than 32. JSON always has them.
 
 *--json*
 	Print JSON.

@@ -12,6 +12,8 @@
 #include "daemon/operator.h"
 #include "fabric/port.h"
 
+/* Rerouting the largest torus on a busy machine takes several. */
+#define REROUTE_SECONDS 60
 /* How long a stock SM is given to make a link ACTIVE. */
 #define SM_WAIT_SECONDS 10
 #define SM_POLL_MICROSECONDS 2000
@@ -183,6 +185,7 @@ static int link_main(const struct arguments *arguments)
 	objection = operator_objection(fabric, operation);
 	if (objection)
 		return refuse(EXIT_FAILURE, "%s: %s", words[0], objection);
+	target_allow_seconds(&target, REROUTE_SECONDS);
 	if (target_call(&target, &request))
 		return EXIT_FAILURE;
 	await_stock_sm(fabric, span);

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/socket.h>
 #include <unistd.h>
 
 #include "base/log.h"
@@ -143,6 +144,14 @@ int target_start(struct target *target, const struct blueprint *blueprint,
 		close(target->socket);
 	}
 	return report(target, -EPIPE);
+}
+
+void target_allow_seconds(const struct target *target, int seconds)
+{
+	struct timeval timeout = { .tv_sec = seconds };
+
+	setsockopt(target->socket, SOL_SOCKET, SO_RCVTIMEO, &timeout,
+		   sizeof(timeout));
 }
 
 int target_call(struct target *target, struct request *request)

@@ -28,6 +28,8 @@ int target_connect(struct target *target, const struct arguments *arguments);
 int target_start(struct target *target, const struct blueprint *blueprint,
 		 enum request_type keep, const struct message_fds *give);
 
+/* Wait this long for each later reply. */
+void target_allow_seconds(const struct target *target, int seconds);
 /* Make a request whose reply is only a status. */
 int target_call(struct target *target, struct request *request);
 /* Find or plug in the host that `pattern` names. `fabric` may be NULL. */

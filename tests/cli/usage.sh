@@ -14,7 +14,7 @@ test_help_and_manual_cover_every_option() {
 	local command option
 
 	assert_matches "$(softhca --version)" '^softhca [0-9]+\.[0-9]+'
-	for command in run up down status env fault; do
+	for command in run up down status env fault link route topology; do
 		assert_matches "$(softhca --help)" "^  $command "
 		assert_status 0 softhca "$command" --help
 		assert_contains "$stdout" "usage: softhca $command"
@@ -28,7 +28,7 @@ test_help_and_manual_cover_every_option() {
 test_wrong_commands_and_options() {
 	refuses 'run, up, down'
 	refuses "'start' is not a command: choose from run" start
-	refuses "no option '--jsn': choose from --fabric, --json" status --jsn
+	refuses "no option '--jsn': choose from --fabric, --all, --json" status --jsn
 	refuses "no option '-x'" run -x true
 	refuses '--host needs a value' run --host
 	refuses '--json takes no value' status --json=yes
@@ -68,7 +68,7 @@ test_wrong_faults() {
 test_commands_that_need_a_fabric_point_to_up() {
 	local command
 
-	for command in status env 'fault list' 'fault clear'; do
+	for command in status env 'fault list' 'fault clear' 'link a/1' 'route 1 2' topology; do
 		# shellcheck disable=SC2086 # Some have two words.
 		assert_status 1 softhca $command --fabric lab
 		assert_contains "$stderr" 'softhca up --fabric lab'
