@@ -38,10 +38,10 @@ struct rule_action {
 	uint32_t qpn;
 	uint32_t hash;
 	uint32_t counter;
-	uint32_t tag;
+	uint32_t tag : 24;
+	uint32_t flags : 8;
 	/* The context that made the rule, unique in the fabric. */
 	uint64_t domain;
-	uint8_t flags;
 };
 
 struct flow_rule {

@@ -97,16 +97,17 @@ static void describe(const struct frame *frame, bool sees_inner,
 		     struct segment *segment)
 {
 	const struct layer_fields *layers = frame->fields.key.layers;
-	unsigned int layer = LAYER_OUTER;
-	unsigned int right = offload_verify(frame->bytes, frame->length,
-					    &frame->fields, layer);
+	unsigned int layer = LAYER_OUTER, right = CHECKSUM_ALL;
 
+	/* In a tunnel, both IP headers must be right. */
 	if (sees_inner && layers[LAYER_INNER].has) {
-		layer = LAYER_INNER;
-		right = (right | CHECKSUM_TRANSPORT) &
+		right = CHECKSUM_TRANSPORT |
 			offload_verify(frame->bytes, frame->length,
-				       &frame->fields, layer);
+				       &frame->fields, layer, CHECKSUM_IP);
+		layer = LAYER_INNER;
 	}
+	right = offload_verify(frame->bytes, frame->length, &frame->fields,
+			       layer, right);
 	segment->frame.checksums = right;
 	segment->frame.tunnelled = layer == LAYER_INNER;
 	segment->frame.has = (layers[layer].has & ~HAS_VLAN) |
@@ -123,9 +124,9 @@ static void count_match(const struct match *match, uint32_t length)
 {
 	struct steering *steering = endpoint.steering;
 	const struct rule_action *action = &match->action;
-	struct rule *rule = &steering->rules[match->rule];
+	struct rule_hits *hits = &steering->rule_hits[match->rule];
 
-	tally_add(&rule->hits, hold(&rule->holder), 1);
+	tally_add(&hits->frames, hold(&hits->holder), 1);
 	if (action->counter) {
 		struct flow_counter *counter =
 			&steering->counters[action->counter];

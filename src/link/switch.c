@@ -40,23 +40,33 @@ const struct stations *switch_stations(void)
 	return &stations;
 }
 
+/* Each search starts where its last one ended, which is usually the place. */
+
 struct station *switch_find_port(uint32_t port)
 {
 	const struct stations *all = switch_stations();
+	static uint32_t at;
 
-	for (uint32_t i = 0; i < all->count; i++)
-		if (all->list[i].port == port)
-			return &all->list[i];
+	for (uint32_t left = all->count; left; left--, at++) {
+		if (unlikely(at >= all->count))
+			at = 0;
+		if (likely(all->list[at].port == port))
+			return &all->list[at];
+	}
 	return NULL;
 }
 
 struct station *switch_find_mac(const uint8_t mac[MAC_SIZE])
 {
 	const struct stations *all = switch_stations();
+	static uint32_t at;
 
-	for (uint32_t i = 0; i < all->count; i++)
-		if (!memcmp(all->list[i].mac, mac, MAC_SIZE))
-			return &all->list[i];
+	for (uint32_t left = all->count; left; left--, at++) {
+		if (unlikely(at >= all->count))
+			at = 0;
+		if (likely(!memcmp(all->list[at].mac, mac, MAC_SIZE)))
+			return &all->list[at];
+	}
 	return NULL;
 }
 

@@ -67,16 +67,14 @@ static uint8_t level_of(const struct flow_rule *rule)
 	}
 }
 
-/* The group and the rule as they would stand in the tables. */
+/* The group, and the words of the value, as they would stand in the tables. */
 static void compact(const struct flow_rule *wanted, struct rule_group *group,
-		    struct rule *rule)
+		    uint64_t *value)
 {
 	*group = (struct rule_group){ .level = level_of(wanted),
 				      .port = wanted->port,
 				      .direction = wanted->direction,
 				      .kind = wanted->kind };
-	*rule = (struct rule){ .action = wanted->action,
-			       .priority = wanted->priority };
 	for (uint8_t word = 0; word < FLOW_WORDS; word++) {
 		uint64_t mask = wanted->mask.words[word];
 
@@ -84,8 +82,7 @@ static void compact(const struct flow_rule *wanted, struct rule_group *group,
 			continue;
 		group->word_index[group->word_count] = word;
 		group->mask[group->word_count] = mask;
-		rule->value[group->word_count++] =
-			wanted->value.words[word] & mask;
+		value[group->word_count++] = wanted->value.words[word] & mask;
 	}
 }
 
@@ -147,19 +144,19 @@ static void drop_group_if_empty(struct steering_editor *editor, uint32_t index)
 	slots_remove(&editor->groups, index - 1);
 }
 
-static uint64_t hash_of(const struct steering *steering,
-			const struct rule *rule)
+static uint64_t hash_of(const struct steering *steering, uint32_t index)
 {
-	uint64_t hash = rule->group;
+	uint32_t group = steering->rules[index].group;
+	uint64_t hash = group;
 
-	for (uint32_t i = 0; i < steering->groups[rule->group].word_count; i++)
-		hash = bucket_hash_add(hash, rule->value[i]);
+	for (uint32_t i = 0; i < steering->groups[group].word_count; i++)
+		hash = bucket_hash_add(hash, rule_word(steering, index, i));
 	return hash;
 }
 
 /* To mlx5, rules with one match are one entry with several destinations. */
 static int merge_with_equals(const struct steering *steering, uint32_t bucket,
-			     struct rule *rule)
+			     struct rule *rule, const uint64_t *value)
 {
 	struct rule_action *action = &rule->action;
 	uint32_t equals = 0;
@@ -169,7 +166,8 @@ static int merge_with_equals(const struct steering *steering, uint32_t bucket,
 		const struct rule *other = &steering->rules[index];
 
 		if (other->group != rule->group ||
-		    memcmp(other->value, rule->value, sizeof(rule->value)) != 0)
+		    !rule_has_value(steering, index, value,
+				    steering->groups[rule->group].word_count))
 			continue;
 		if (((other->action.flags ^ action->flags) & RULE_DROPS) ||
 		    ((action->flags & RULE_TAGS) &&
@@ -196,48 +194,67 @@ static bool is_valid(const struct steering_editor *editor, uint32_t member,
 		owns(editor, member, RESOURCE_COUNTER, action->counter));
 }
 
+/* Give a new rule its value, and link it unless it conflicts with another. */
+static int link_rule(struct steering *steering, uint32_t index,
+		     const uint64_t *value)
+{
+	struct rule *rule = &steering->rules[index];
+	uint32_t *bucket;
+	uint64_t hash;
+	int err;
+
+	memcpy(rule->value, value, sizeof(rule->value));
+	memcpy(steering->rule_rests[index].value, value + RULE_WORDS,
+	       sizeof(steering->rule_rests[index].value));
+	hash = hash_of(steering, index);
+	bucket = &steering->buckets[bucket_index(hash)];
+	err = merge_with_equals(steering, *bucket, rule, value);
+	if (err)
+		return err;
+	tally_clear(&steering->rule_hits[index].frames);
+	rule->next_in_bucket = *bucket % STEERING_RULES;
+	store_release(bucket, (*bucket - rule->next_in_bucket + index) |
+				      bucket_filter_bit(hash));
+	return 0;
+}
+
 int steering_add_rule(struct steering_editor *editor, uint32_t member,
 		      const struct flow_rule *wanted)
 {
 	struct steering *steering = editor->steering;
-	struct rule_group group;
-	struct rule rule;
-	uint32_t *bucket;
-	uint64_t hash;
-	int index;
+	uint64_t value[FLOW_WORDS] = { 0 };
+	struct rule_group wanted_group;
+	int group, index, err;
 
 	if (!is_valid(editor, member, wanted))
 		return -EINVAL;
-	compact(wanted, &group, &rule);
-	index = find_or_add_group(editor, &group);
-	if (index < 0)
-		return index;
-	rule.group = index;
-	rule.member = member;
-	hash = hash_of(steering, &rule);
-	bucket = &steering->buckets[bucket_index(hash)];
-	index = merge_with_equals(steering, *bucket, &rule);
-	if (!index)
-		index = take_entry(editor, member, RESOURCE_RULE);
+	compact(wanted, &wanted_group, value);
+	group = find_or_add_group(editor, &wanted_group);
+	if (group < 0)
+		return group;
+	index = take_entry(editor, member, RESOURCE_RULE);
 	if (index < 0) {
-		drop_group_if_empty(editor, rule.group);
+		drop_group_if_empty(editor, group);
 		return index;
 	}
-	rule.next_in_bucket = *bucket % STEERING_RULES;
-	memcpy(&steering->rules[index], &rule, offsetof(struct rule, holder));
-	tally_clear(&steering->rules[index].hits);
-	steering->groups[rule.group].rule_count++;
-	store_release(bucket, (*bucket - rule.next_in_bucket + index) |
-				      bucket_filter_bit(hash));
-	return index;
+	steering->groups[group].rule_count++;
+	steering->rules[index].action = wanted->action;
+	steering->rules[index].group = group;
+	steering->rule_rests[index].member = member;
+	steering->rule_rests[index].priority = wanted->priority;
+	err = link_rule(steering, index, value);
+	if (err)
+		steering_release(editor, member, RESOURCE_RULE, index);
+	return err ? err : index;
 }
 
+/* It also takes a rule that was never linked. */
 static void remove_rule(struct steering_editor *editor, uint32_t index)
 {
 	struct steering *steering = editor->steering;
 	struct rule *rule = &steering->rules[index];
 	uint32_t *bucket =
-		&steering->buckets[bucket_index(hash_of(steering, rule))];
+		&steering->buckets[bucket_index(hash_of(steering, index))];
 	uint32_t first = *bucket % STEERING_RULES, filter = 0;
 	uint32_t group = rule->group;
 
@@ -247,7 +264,7 @@ static void remove_rule(struct steering_editor *editor, uint32_t index)
 		if (other == rule) {
 			store_release(link, rule->next_in_bucket);
 		} else {
-			filter |= bucket_filter_bit(hash_of(steering, other));
+			filter |= bucket_filter_bit(hash_of(steering, *link));
 			link = &other->next_in_bucket;
 		}
 	}

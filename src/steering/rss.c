@@ -15,19 +15,33 @@ static uint8_t fields_of(const struct layer_fields *layer)
 	return fields;
 }
 
-struct input {
-	const struct toeplitz *toeplitz;
-	size_t size;
-	uint32_t hash;
-};
+#define SOURCE_PORT (IBV_RX_HASH_SRC_PORT_TCP | IBV_RX_HASH_SRC_PORT_UDP)
+#define DEST_PORT (IBV_RX_HASH_DST_PORT_TCP | IBV_RX_HASH_DST_PORT_UDP)
 
-static inline void add(struct input *input, bool wanted, const void *field,
-		       size_t size)
+static inline uint32_t hash_fields(const struct toeplitz *toeplitz,
+				   const struct layer_fields *layer,
+				   uint8_t fields)
 {
-	if (!wanted)
-		return;
-	input->hash ^= toeplitz_hash(input->toeplitz, input->size, field, size);
-	input->size += size;
+	const uint32_t(*at)[256] = toeplitz->of_byte;
+	uint32_t hash = 0;
+
+	/* The two versions exclude each other, so the input fits the key. */
+	if (fields & RSS_IPV4) {
+		if (fields & IBV_RX_HASH_SRC_IPV4)
+			hash ^= toeplitz_hash(&at, layer->source_ip, 4);
+		if (fields & IBV_RX_HASH_DST_IPV4)
+			hash ^= toeplitz_hash(&at, layer->dest_ip, 4);
+	} else {
+		if (fields & IBV_RX_HASH_SRC_IPV6)
+			hash ^= toeplitz_hash(&at, layer->source_ip, 16);
+		if (fields & IBV_RX_HASH_DST_IPV6)
+			hash ^= toeplitz_hash(&at, layer->dest_ip, 16);
+	}
+	if (fields & SOURCE_PORT)
+		hash ^= toeplitz_hash(&at, &layer->source_port, 2);
+	if (fields & DEST_PORT)
+		hash ^= toeplitz_hash(&at, &layer->dest_port, 2);
+	return hash;
 }
 
 uint32_t rss_choose(const struct rss_hash *hash, const union flow_key *key,
@@ -36,22 +50,9 @@ uint32_t rss_choose(const struct rss_hash *hash, const union flow_key *key,
 	uint32_t chosen = hash->fields;
 	const struct layer_fields *layer = &key->layers[rss_layer(chosen)];
 	uint8_t fields = chosen & fields_of(layer);
-	struct input input = { &hash->toeplitz };
+	uint32_t value = hash_fields(&hash->toeplitz, layer, fields);
+	uint32_t entry = (value & (hash->queue_count - 1)) % HASH_MAX_QUEUES;
 
-	/* A layer has one IP version, so the input fits the key. */
-	add(&input, fields & IBV_RX_HASH_SRC_IPV4, layer->source_ip, 4);
-	add(&input, fields & IBV_RX_HASH_DST_IPV4, layer->dest_ip, 4);
-	add(&input, fields & IBV_RX_HASH_SRC_IPV6, layer->source_ip, 16);
-	add(&input, fields & IBV_RX_HASH_DST_IPV6, layer->dest_ip, 16);
-	add(&input,
-	    fields & (IBV_RX_HASH_SRC_PORT_TCP | IBV_RX_HASH_SRC_PORT_UDP),
-	    &layer->source_port, sizeof(layer->source_port));
-	add(&input,
-	    fields & (IBV_RX_HASH_DST_PORT_TCP | IBV_RX_HASH_DST_PORT_UDP),
-	    &layer->dest_port, sizeof(layer->dest_port));
-	result->hash = input.hash;
-	result->fields = fields;
-	result->entry =
-		(input.hash & (hash->queue_count - 1)) % HASH_MAX_QUEUES;
-	return hash->queues[result->entry];
+	*result = (struct rss_result){ value, entry, fields };
+	return hash->queues[entry];
 }

@@ -3,14 +3,20 @@
 /* A chain is short, so a longer walk has met an entry being reused. */
 #define CHAIN_LIMIT 4096
 
-static bool has_value(const struct rule *rule, const uint64_t *words,
-		      uint32_t count)
+/* Leave out what a rule with the same match, from `first` on, has named. */
+static APART void drop_repeats(struct verdict *verdict, uint32_t first)
 {
-	uint64_t difference = 0;
+	struct rule_action *action = &verdict->matches[verdict->count].action;
 
-	for (uint32_t i = 0; i < count; i++)
-		difference |= rule->value[i] ^ words[i];
-	return !difference;
+	for (uint32_t i = first; i < verdict->count; i++) {
+		const struct rule_action *other = &verdict->matches[i].action;
+
+		if (other->counter == action->counter)
+			action->counter = 0;
+		if (other->hash == action->hash &&
+		    (other->hash || other->qpn == action->qpn))
+			action->qpn = action->hash = 0;
+	}
 }
 
 /* `first` is where the matches of this same value begin. */
@@ -20,24 +26,16 @@ static void add_match(const struct steering *steering, uint32_t index,
 {
 	struct match *match = &verdict->matches[verdict->count];
 	struct rule_action *action = &match->action;
-	bool repeated = false;
 
 	match->rule = index;
 	*action = steering->rules[index].action;
-	action->counter %= STEERING_COUNTERS;
-	action->hash %= STEERING_HASHES;
-	for (uint32_t i = first; unlikely(i < verdict->count); i++) {
-		const struct rule_action *other = &verdict->matches[i].action;
-
-		if (other->counter == action->counter)
-			action->counter = 0;
-		repeated |= other->hash == action->hash &&
-			    (other->hash || other->qpn == action->qpn);
-	}
+	if (unlikely(action->counter >= STEERING_COUNTERS ||
+		     action->hash >= STEERING_HASHES))
+		return;
+	if (unlikely(first != verdict->count))
+		drop_repeats(verdict, first);
 	match->rss = (struct rss_result){ 0 };
-	if (repeated)
-		action->qpn = action->hash = 0;
-	else if (action->hash)
+	if (action->hash)
 		action->qpn = rss_choose(&steering->hashes[action->hash], key,
 					 &match->rss);
 	verdict->count++;
@@ -64,8 +62,10 @@ static void look_up(const struct steering *steering, uint32_t group_index,
 	     (index %= STEERING_RULES) && steps < CHAIN_LIMIT; steps++) {
 		const struct rule *rule = &steering->rules[index];
 
+		/* So that the two cache misses overlap. */
+		__builtin_prefetch(&steering->rule_hits[index]);
 		if (rule->group == group_index &&
-		    has_value(rule, words, count) &&
+		    rule_has_value(steering, index, words, count) &&
 		    verdict->count < VERDICT_MAX_MATCHES)
 			add_match(steering, index, key, first, verdict);
 		index = load_acquire(&rule->next_in_bucket);
@@ -117,17 +117,18 @@ void steer(const struct steering *steering, uint32_t port,
 	} while (unlikely(load_relaxed(&steering->version) != version));
 }
 
-void rule_expand(const struct steering *steering, const struct rule *rule,
+void rule_expand(const struct steering *steering, uint32_t index,
 		 union flow_key *value, union flow_key *mask)
 {
 	const struct rule_group *group =
-		&steering->groups[rule->group % STEERING_GROUPS];
+		&steering->groups[steering->rules[index].group %
+				  STEERING_GROUPS];
 
 	*value = *mask = (union flow_key){ 0 };
 	for (uint32_t i = 0; i < MIN(group->word_count, FLOW_WORDS); i++) {
 		uint32_t word = group->word_index[i] % FLOW_WORDS;
 
-		value->words[word] = rule->value[i];
+		value->words[word] = rule_word(steering, index, i);
 		mask->words[word] = group->mask[i];
 	}
 }

@@ -24,6 +24,7 @@
 #define GROUPS_PER_TABLE 1024
 /* Rules with one and the same match. */
 #define RULES_PER_MATCH 32
+#define RULE_WORDS 4
 #define HASH_MAX_QUEUES 2048
 
 enum drop_reason {
@@ -58,18 +59,29 @@ struct rule_group {
 	uint8_t kind;
 };
 
+/*
+ * In a large table a hit is a cache miss, and in a larger one a TLB miss too.
+ * So this is small, and holds all that most rules need.
+ */
 struct rule {
 	_Alignas(CACHE_LINE) uint32_t next_in_bucket;
 	/* 0 while the entry is free. */
 	uint32_t group;
 	struct rule_action action;
-	/* As the group's mask has them. */
-	uint64_t value[FLOW_WORDS];
+	/* As the group's mask has them. See rule_word(). */
+	uint64_t value[RULE_WORDS];
+};
+
+/* Senders write this, so it stays out of the rule's line. */
+struct rule_hits {
+	uint32_t holder;
+	struct tally frames;
+};
+
+struct rule_rest {
+	uint64_t value[FLOW_WORDS - RULE_WORDS];
 	uint32_t member;
 	uint8_t priority;
-	/* Senders write these. */
-	_Alignas(CACHE_LINE) uint32_t holder;
-	struct tally hits;
 };
 
 /* Added to before the frame is delivered. */
@@ -105,7 +117,10 @@ struct steering {
 	struct rule_group groups[STEERING_GROUPS];
 	/* A rule's index, under one filter bit for each rule of the chain. */
 	uint32_t buckets[STEERING_BUCKETS];
+	/* A rule has the same index in these three. */
 	struct rule rules[STEERING_RULES];
+	struct rule_rest rule_rests[STEERING_RULES];
+	struct rule_hits rule_hits[STEERING_RULES];
 	struct flow_counter counters[STEERING_COUNTERS];
 	struct rss_hash hashes[STEERING_HASHES];
 };
@@ -141,6 +156,25 @@ static inline uint32_t bucket_filter_bit(uint64_t hash)
 	       << ((hash & 0xffff) * (32 - STEERING_RULE_BITS) >> 16);
 }
 
+static inline uint64_t rule_word(const struct steering *steering,
+				 uint32_t index, uint32_t word)
+{
+	return likely(word < RULE_WORDS)
+		       ? steering->rules[index].value[word]
+		       : steering->rule_rests[index].value[word - RULE_WORDS];
+}
+
+static inline bool rule_has_value(const struct steering *steering,
+				  uint32_t index, const uint64_t *words,
+				  uint32_t count)
+{
+	uint64_t difference = 0;
+
+	for (uint32_t i = 0; i < count; i++)
+		difference |= rule_word(steering, index, i) ^ words[i];
+	return !difference;
+}
+
 /* A rule's value and mask as whole keys. */
-void rule_expand(const struct steering *steering, const struct rule *rule,
+void rule_expand(const struct steering *steering, uint32_t index,
 		 union flow_key *value, union flow_key *mask);

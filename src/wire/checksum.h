@@ -5,34 +5,49 @@
 
 #include "base/util.h"
 
+/* One's complement addition: the carry comes round. */
+static inline uint64_t checksum_add_word(uint64_t sum, uint64_t word)
+{
+	sum += word;
+	return sum + (sum < word);
+}
+
 /* Only the last part of a sum may have an odd size. */
 static inline uint64_t checksum_add(uint64_t sum, const void *data, size_t size)
 {
 	const uint8_t *bytes = data;
-	uint32_t word;
-	uint16_t half;
+	uint64_t word, tail = 0;
+	uint32_t half;
+	uint16_t quarter;
 
+#pragma GCC unroll 4
 	for (; size >= sizeof(word); size -= sizeof(word)) {
 		memcpy(&word, bytes, sizeof(word));
-		sum += word;
+		sum = checksum_add_word(sum, word);
 		bytes += sizeof(word);
 	}
-	if (size & 2) {
+	if (size & sizeof(half)) {
 		memcpy(&half, bytes, sizeof(half));
-		sum += half;
+		tail += half;
+		bytes += sizeof(half);
+	}
+	if (size & sizeof(quarter)) {
+		memcpy(&quarter, bytes, sizeof(quarter));
+		tail += quarter;
 	}
 	if (size & 1) {
-		memcpy(&half, (uint8_t[]){ bytes[size - 1], 0 }, sizeof(half));
-		sum += half;
+		memcpy(&quarter, (uint8_t[]){ bytes[size & 2], 0 },
+		       sizeof(quarter));
+		tail += quarter;
 	}
-	return sum;
+	return checksum_add_word(sum, tail);
 }
 
 /* The field's value; 0 when the sum included a field that was right. */
 static inline uint16_t checksum_finish(uint64_t sum)
 {
-	sum = (sum & 0xffffffff) + (sum >> 32);
-	sum = (sum & 0xffff) + (sum >> 16);
-	sum = (sum & 0xffff) + (sum >> 16);
-	return ~(sum + (sum >> 16));
+	/* Added to its own rotation, a word has its folded sum on top. */
+	uint32_t half = (sum + (sum << 32 | sum >> 32)) >> 32;
+
+	return ~((half + (half << 16 | half >> 16)) >> 16);
 }

@@ -9,6 +9,7 @@
 #include <netinet/udp.h>
 
 #define MAX_VLAN_TAGS 2
+#define IPV4_WITHOUT_OPTIONS 0x45
 #define UDP_PORT_VXLAN 4789
 #define UDP_PORT_GENEVE 6081
 #define UDP_PORT_MPLS 6635
@@ -24,22 +25,30 @@
 
 struct reader {
 	const uint8_t *frame;
-	uint32_t length;
-	uint32_t at;
+	size_t length;
+	size_t at;
 };
 
 /* The next `size` bytes, which it moves past, or NULL. */
 static const uint8_t *take(struct reader *reader, uint32_t size)
 {
-	if (size > reader->length - reader->at)
+	const uint8_t *bytes = reader->frame + reader->at;
+
+	if (unlikely(reader->at + size > reader->length))
 		return NULL;
 	reader->at += size;
-	return reader->frame + reader->at - size;
+	/* This lets the caller's test for NULL merge with the one above. */
+	if (!bytes)
+		__builtin_unreachable();
+	return bytes;
 }
 
 static uint16_t read16(const uint8_t *bytes)
 {
-	return bytes[0] << 8 | bytes[1];
+	__be16 value;
+
+	memcpy(&value, bytes, sizeof(value));
+	return be16toh(value);
 }
 
 /* Each of these returns the EtherType, or protocol, of what follows. */
@@ -99,22 +108,28 @@ static bool parse_ipv4(struct reader *reader, struct layer_fields *layer,
 		       struct layer_offsets *offsets)
 {
 	const uint8_t *bytes = take(reader, sizeof(struct iphdr));
-	struct iphdr header;
+	/* Packed, because a frame has no alignment. */
+	const struct __attribute__((packed)) {
+		struct iphdr ip;
+	} *header = (const void *)bytes;
 
-	if (!bytes)
+	if (!header)
 		return false;
-	memcpy(&header, bytes, sizeof(header));
-	if (header.version != IPVERSION || header.ihl < sizeof(header) / 4 ||
-	    !take(reader, header.ihl * 4 - sizeof(header)))
+	if (unlikely(bytes[0] != IPV4_WITHOUT_OPTIONS) &&
+	    (header->ip.version != IPVERSION ||
+	     header->ip.ihl < sizeof(*header) / 4 ||
+	     !take(reader, header->ip.ihl * 4 - sizeof(*header))))
 		return false;
 	layer->has |= HAS_IPV4;
-	if (header.frag_off & htobe16(IP_MF | IP_OFFMASK))
+	if (unlikely(header->ip.frag_off & htobe16(IP_MF | IP_OFFMASK)))
 		layer->has |= HAS_FRAGMENT;
-	layer->protocol = header.protocol;
-	layer->traffic_class = header.tos;
-	memcpy(layer->source_ip, &header.saddr, sizeof(header.saddr));
-	memcpy(layer->dest_ip, &header.daddr, sizeof(header.daddr));
-	offsets->end = offsets->ip + be16toh(header.tot_len);
+	layer->protocol = header->ip.protocol;
+	layer->traffic_class = header->ip.tos;
+	memcpy(layer->source_ip, bytes + offsetof(struct iphdr, saddr),
+	       sizeof(in_addr_t));
+	memcpy(layer->dest_ip, bytes + offsetof(struct iphdr, daddr),
+	       sizeof(in_addr_t));
+	offsets->end = offsets->ip + be16toh(header->ip.tot_len);
 	return true;
 }
 

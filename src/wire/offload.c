@@ -27,8 +27,13 @@ static void store16(uint8_t *at, uint16_t value)
 static uint16_t ipv4_checksum(const uint8_t *frame,
 			      const struct layer_offsets *at)
 {
-	return checksum_finish(
-		checksum_add(0, frame + at->ip, at->transport - at->ip));
+	const size_t fixed = sizeof(struct iphdr);
+	uint64_t sum = checksum_add(0, frame + at->ip, fixed);
+	uint32_t options = at->transport - at->ip - fixed;
+
+	if (unlikely(options))
+		sum = checksum_add(sum, frame + at->ip + fixed, options);
+	return checksum_finish(sum);
 }
 
 /* Where the TCP or UDP checksum is, or 0 if the packet is not whole. */
@@ -47,9 +52,9 @@ static uint32_t transport_field(uint32_t length,
 									: 0;
 }
 
-static uint16_t transport_checksum(const uint8_t *frame,
-				   const struct layer_fields *layer,
-				   const struct layer_offsets *at)
+static APART uint16_t transport_checksum(const uint8_t *frame,
+					 const struct layer_fields *layer,
+					 const struct layer_offsets *at)
 {
 	uint32_t size = at->end - at->transport;
 	uint64_t sum = htobe16(layer->protocol) + htobe16(size);
@@ -61,16 +66,20 @@ static uint16_t transport_checksum(const uint8_t *frame,
 
 unsigned int offload_verify(const uint8_t *frame, uint32_t length,
 			    const struct frame_fields *fields,
-			    unsigned int which)
+			    unsigned int which, unsigned int checksums)
 {
 	const struct layer_fields *layer = &fields->key.layers[which];
 	const struct layer_offsets *at = &fields->offsets[which];
-	uint32_t field = transport_field(length, layer, at);
 	bool ipv4 = layer->has & HAS_IPV4;
 	unsigned int right = 0;
+	uint32_t field;
 
-	if ((layer->has & HAS_IPV6) || (ipv4 && !ipv4_checksum(frame, at)))
+	if ((checksums & CHECKSUM_IP) &&
+	    (ipv4 ? !ipv4_checksum(frame, at) : layer->has & HAS_IPV6))
 		right |= CHECKSUM_IP;
+	if (!(checksums & CHECKSUM_TRANSPORT))
+		return right;
+	field = transport_field(length, layer, at);
 	if (field && ((ipv4 && layer->protocol == IPPROTO_UDP &&
 		       !load16(frame + field)) ||
 		      !transport_checksum(frame, layer, at)))

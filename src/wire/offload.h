@@ -9,10 +9,13 @@ enum checksum {
 	CHECKSUM_ALL = CHECKSUM_IP | CHECKSUM_TRANSPORT,
 };
 
-/* Those right in layer `which`. IPv6, and UDP over IPv4 with none, count so. */
+/*
+ * Those of `checksums` that are right in layer `which`. IPv6, and UDP over IPv4
+ * with none, count so.
+ */
 unsigned int offload_verify(const uint8_t *frame, uint32_t length,
 			    const struct frame_fields *fields,
-			    unsigned int which);
+			    unsigned int which, unsigned int checksums);
 /* Fill in those of `checksums` that layer `which` has. */
 void offload_fill(uint8_t *frame, uint32_t length,
 		  const struct frame_fields *fields, unsigned int which,

@@ -14,16 +14,20 @@ struct toeplitz {
 void toeplitz_init(struct toeplitz *tables,
 		   const uint8_t key[TOEPLITZ_KEY_SIZE]);
 
-/* The part of the hash that comes from `size` bytes at `position`. */
-static inline uint32_t toeplitz_hash(const struct toeplitz *tables,
-				     size_t position, const void *input,
-				     size_t size)
+/*
+ * What `size` bytes add to the hash. `*position` starts at `of_byte`, and is
+ * moved past them.
+ */
+static inline uint32_t toeplitz_hash(const uint32_t (**position)[256],
+				     const void *input, size_t size)
 {
+	const uint32_t(*tables)[256] = *position;
 	const uint8_t *bytes = input;
 	uint32_t hash = 0;
 
 #pragma GCC unroll 16
 	for (size_t i = 0; i < size; i++)
-		hash ^= tables->of_byte[position + i][bytes[i]];
+		hash ^= *(tables[i] + bytes[i]);
+	*position += size;
 	return hash;
 }

@@ -35,7 +35,7 @@ static union flow_key digest(const uint8_t *source, uint32_t length)
 	memset(&fields, 0xa5, sizeof(fields));
 	frame_parse(bytes, length, &fields);
 	for (unsigned int layer = 0; layer < LAYER_COUNT; layer++) {
-		offload_verify(bytes, length, &fields, layer);
+		offload_verify(bytes, length, &fields, layer, CHECKSUM_ALL);
 		offload_fill(bytes, length, &fields, layer, CHECKSUM_ALL);
 	}
 	offload_cut_tcp(bytes, length, &fields, &(struct tcp_piece){ 1, 2 });

@@ -54,21 +54,24 @@ json_t *tables_describe_rule(const struct tables *tables, uint32_t index)
 	const struct rule rule = tables->steering->rules[index];
 	const struct rule_group *group =
 		&tables->steering->groups[rule.group % STEERING_GROUPS];
+	const struct rule_rest *rest = &tables->steering->rule_rests[index];
 	const struct rule_action *action = &rule.action;
 	union flow_key value, mask;
 	json_t *object;
 
-	rule_expand(tables->steering, &rule, &value, &mask);
+	rule_expand(tables->steering, index, &value, &mask);
 	object = json_pack(
 		"{si so si ss ss si so sb sb sI}", "id", index, "port",
 		describe_port(tables, group->port), "pid",
-		pid_of(tables, rule.member), "direction",
+		pid_of(tables, rest->member), "direction",
 		group->direction == DIRECTION_SEND ? "send" : "receive", "kind",
 		kind_names[group->kind % RULE_KIND_COUNT], "priority",
-		rule.priority, "match", match_text(&value, &mask), "drop",
+		rest->priority, "match", match_text(&value, &mask), "drop",
 		action->flags & RULE_DROPS, "dont_trap",
 		(action->flags & RULE_CONTINUES) && group->kind != RULE_SNIFFER,
-		"hits", (json_int_t)tally_read(&rule.hits));
+		"hits",
+		(json_int_t)tally_read(
+			&tables->steering->rule_hits[index].frames));
 	if (action->hash)
 		set_integer(object, "rss", action->hash);
 	else if (action->qpn)

@@ -197,13 +197,14 @@ static int parse_esp(struct parser *parser)
 static int parse_tag(struct parser *parser)
 {
 	struct rule_action *action = &parser->out->rule.action;
+	uint32_t tag = parser->filter[VALUE].number;
 
-	action->tag = parser->filter[VALUE].number;
+	if (tag >= TAG_LIMIT)
+		return refuse(-EINVAL, "a flow's tag has 24 bits, not %#x",
+			      tag);
+	action->tag = tag;
 	action->flags |= RULE_TAGS;
-	return action->tag < TAG_LIMIT
-		       ? 0
-		       : refuse(-EINVAL, "a flow's tag has 24 bits, not %#x",
-				action->tag);
+	return 0;
 }
 
 static int parse_drop(struct parser *parser)
