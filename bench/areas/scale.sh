@@ -53,7 +53,7 @@ ibsim_up() {
 		((SECONDS < deadline))
 		sleep 0.05
 	done
-	env -C "$OSM_TMP_DIR" timeout 600 ibsim-run opensm -o -f "$OSM_TMP_DIR/log" >/dev/null
+	env -C "$OSM_TMP_DIR" timeout 600 ibsim-run opensm -o -f "$OSM_TMP_DIR/log" &>/dev/null
 	ibsim_seconds=$(seconds_since "$start")
 	ibsim_megabytes=$(peak_megabytes "$simulator")
 	kill "$simulator"
