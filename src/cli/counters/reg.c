@@ -68,7 +68,7 @@ static int run(const struct arguments *arguments)
 	port = view_open_port(arguments, words[1], &fabric);
 	if (port == FABRIC_NONE)
 		return EXIT_FAILURE;
-	ppcnt_read(group, &(struct port_span){ fabric, port, 1 },
+	ppcnt_read(group, &(struct node_ports){ fabric, port, 1 },
 		   arguments->option[OPTION_CLEAR], counter_set);
 	return view_print(decode(group->layout, counter_set), arguments);
 }

@@ -12,15 +12,13 @@
 uint32_t view_open_port(const struct arguments *arguments, const char *name,
 			struct fabric **fabric)
 {
-	char host[HOST_NAME_SIZE];
 	struct target target;
+	uint32_t host;
 
-	if (host_name_expand(getenv(ENV_HOST), host) ||
-	    target_connect(&target, arguments) ||
-	    target_attach(&target, host, fabric))
+	if (target_connect(&target, arguments) ||
+	    target_attach_current(&target, fabric, &host))
 		return FABRIC_NONE;
-	return port_name_resolve(
-		*fabric, *host ? fabric_find_host(*fabric, host) : 0, name);
+	return port_name_resolve(*fabric, host, name);
 }
 
 bool view_parse_number(const char *text, uint64_t max, uint64_t *value)

@@ -20,25 +20,25 @@ void bit_range_put(uint8_t *data, struct bit_range range, uint64_t value)
 	}
 }
 
-bool port_span_select(const struct fabric *fabric, uint32_t arrival,
-		      unsigned int number, struct port_span *span)
+bool node_ports_select(const struct fabric *fabric, uint32_t arrival,
+		       unsigned int number, struct node_ports *ports)
 {
 	const struct port *port = fabric_port(fabric, arrival);
 	const struct node *node = port ? fabric_node(fabric, port->node) : NULL;
 
 	if (!node)
 		return false;
-	*span = (struct port_span){ fabric, node_port(node, number), 1 };
+	*ports = (struct node_ports){ fabric, node_port(node, number), 1 };
 	if (number == ALL_PORTS) {
 		bool with_port0 =
 			node->type == NODE_SWITCH && node->enhanced_port0;
 
-		span->first = node_port(node, !with_port0);
-		span->count = node->port_count + with_port0;
+		ports->first = node_port(node, !with_port0);
+		ports->count = node->port_count + with_port0;
 	} else if (!number && node->type == NODE_ADAPTER) {
-		span->first = arrival;
+		ports->first = arrival;
 	}
-	return span->first != FABRIC_NONE;
+	return ports->first != FABRIC_NONE;
 }
 
 static uint64_t saturating_add(uint64_t a, uint64_t b)
@@ -74,19 +74,19 @@ static void add_port(const struct counter_field *field,
 }
 
 void layout_fill(const struct counter_field *layout,
-		 const struct port_span *span, uint8_t *data)
+		 const struct node_ports *ports, uint8_t *data)
 {
 	for (const struct counter_field *field = layout; field->range.bits;
 	     field++) {
 		if (field->counter == NO_COUNTER)
 			continue;
-		for (uint32_t i = 0; i < span->count; i++)
-			add_port(field, span->fabric, span->first + i, data);
+		for (uint32_t i = 0; i < ports->count; i++)
+			add_port(field, ports->fabric, ports->first + i, data);
 	}
 }
 
 void layout_clear(const struct counter_field *layout,
-		  const struct port_span *span, uint64_t select_mask)
+		  const struct node_ports *ports, uint64_t select_mask)
 {
 	for (const struct counter_field *field = layout; field->range.bits;
 	     field++) {
@@ -95,8 +95,8 @@ void layout_clear(const struct counter_field *layout,
 
 		if (field->counter == NO_COUNTER || !(select_mask & own_bits))
 			continue;
-		for (uint32_t i = 0; i < span->count; i++)
-			counter_set(span->fabric, span->first + i,
+		for (uint32_t i = 0; i < ports->count; i++)
+			counter_set(ports->fabric, ports->first + i,
 				    field->counter, 0);
 	}
 }

@@ -46,7 +46,7 @@ static inline struct bit_range field_range(const struct counter_field *field,
 }
 
 /* Ports of one node, which follow each other in the fabric's table. */
-struct port_span {
+struct node_ports {
 	const struct fabric *fabric;
 	uint32_t first;
 	uint32_t count;
@@ -58,11 +58,11 @@ struct port_span {
  * The ports that `number` means in a request that arrived at port `arrival`.
  * On an adapter, 0 is that port. Returns false if the node has no such port.
  */
-bool port_span_select(const struct fabric *fabric, uint32_t arrival,
-		      unsigned int number, struct port_span *span);
+bool node_ports_select(const struct fabric *fabric, uint32_t arrival,
+		       unsigned int number, struct node_ports *ports);
 
-/* Write the sums over `span` to zeroed fields. Each stops at all ones. */
+/* Write the sums over `ports` to zeroed fields. Each stops at all ones. */
 void layout_fill(const struct counter_field *layout,
-		 const struct port_span *span, uint8_t *data);
+		 const struct node_ports *ports, uint8_t *data);
 void layout_clear(const struct counter_field *layout,
-		  const struct port_span *span, uint64_t select_mask);
+		  const struct node_ports *ports, uint64_t select_mask);

@@ -144,11 +144,11 @@ static const struct attribute {
 };
 
 static const struct counter_field *layout_for(const struct attribute *attribute,
-					      const struct port_span *span)
+					      const struct node_ports *ports)
 {
-	const struct port *port = fabric_port(span->fabric, span->first);
+	const struct port *port = fabric_port(ports->fabric, ports->first);
 
-	if (!port || span->count > 1)
+	if (!port || ports->count > 1)
 		return attribute->layout;
 	return attribute->fec_layouts[port->link.fec_active % FEC_MODE_COUNT]
 		       ?: attribute->layout;
@@ -163,18 +163,18 @@ static uint16_t answer_counters(struct mad_call *call,
 	uint64_t select = bit_range_get(data, attribute->select);
 	uint64_t select2 = bit_range_get(data, attribute->select2);
 	const struct counter_field *layout;
-	struct port_span span;
+	struct node_ports ports;
 
-	if (!port_span_select(call->fabric, call->port, number, &span))
+	if (!node_ports_select(call->fabric, call->port, number, &ports))
 		return UMAD_STATUS_INVALID_ATTR_VALUE;
-	layout = layout_for(attribute, &span);
+	layout = layout_for(attribute, &ports);
 	if (call->mad->mad_hdr.method == UMAD_METHOD_SET)
-		layout_clear(layout, &span, select | select2 << SELECT2);
+		layout_clear(layout, &ports, select | select2 << SELECT2);
 	memset(data, 0, sizeof(call->mad->data) - DATA_OFFSET);
 	bit_range_put(data, port_select, number);
 	bit_range_put(data, attribute->select, select);
 	bit_range_put(data, attribute->select2, select2);
-	layout_fill(layout, &span, data);
+	layout_fill(layout, &ports, data);
 	return UMAD_STATUS_SUCCESS;
 }
 

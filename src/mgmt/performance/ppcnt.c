@@ -107,28 +107,28 @@ const struct ppcnt_group *ppcnt_group(unsigned long id)
 }
 
 static bool applies_to(const struct ppcnt_group *group,
-		       const struct port_span *span)
+		       const struct node_ports *ports)
 {
-	const struct port *port = fabric_port(span->fabric, span->first);
+	const struct port *port = fabric_port(ports->fabric, ports->first);
 
 	return port && (!group->ethernet_only ||
-			port_link_layer(span->fabric, port) == LINK_ETHERNET);
+			port_link_layer(ports->fabric, port) == LINK_ETHERNET);
 }
 
 static void clear_group(const struct ppcnt_group *group,
-			const struct port_span *span)
+			const struct node_ports *ports)
 {
-	if (applies_to(group, span))
-		layout_clear(group->layout, span, UINT64_MAX);
+	if (applies_to(group, ports))
+		layout_clear(group->layout, ports, UINT64_MAX);
 }
 
-void ppcnt_read(const struct ppcnt_group *group, const struct port_span *span,
+void ppcnt_read(const struct ppcnt_group *group, const struct node_ports *ports,
 		bool clear, uint8_t *counter_set)
 {
-	if (applies_to(group, span))
-		layout_fill(group->layout, span, counter_set);
+	if (applies_to(group, ports))
+		layout_fill(group->layout, ports, counter_set);
 	if (clear)
-		clear_group(group, span);
+		clear_group(group, ports);
 }
 
 bool ppcnt_access(const struct fabric *fabric, uint32_t arrival, bool is_write,
@@ -138,17 +138,17 @@ bool ppcnt_access(const struct fabric *fabric, uint32_t arrival, bool is_write,
 	unsigned int id = bit_range_get(reg, group_field);
 	const struct ppcnt_group *group = ppcnt_group(id);
 	bool clear = bit_range_get(reg, clear_field);
-	struct port_span span;
+	struct node_ports ports;
 
-	if (!port_span_select(fabric, arrival, number, &span) ||
+	if (!node_ports_select(fabric, arrival, number, &ports) ||
 	    (number == ALL_PORTS && !is_write) ||
 	    !(group || (id == ALL_GROUPS && clear)))
 		return false;
 	memset(reg + PPCNT_HEADER_SIZE, 0, PPCNT_SIZE - PPCNT_HEADER_SIZE);
 	if (group)
-		ppcnt_read(group, &span, clear, reg + PPCNT_HEADER_SIZE);
+		ppcnt_read(group, &ports, clear, reg + PPCNT_HEADER_SIZE);
 	else
 		for (group = ppcnt_groups; group->name; group++)
-			clear_group(group, &span);
+			clear_group(group, &ports);
 	return true;
 }

@@ -23,7 +23,7 @@ extern const struct ppcnt_group ppcnt_groups[];
 const struct ppcnt_group *ppcnt_group(unsigned long id);
 
 /* Fill a zeroed counter set. With `clear`, the counters then restart. */
-void ppcnt_read(const struct ppcnt_group *group, const struct port_span *span,
+void ppcnt_read(const struct ppcnt_group *group, const struct node_ports *ports,
 		bool clear, uint8_t *counter_set);
 
 /*
