@@ -1,6 +1,7 @@
+subdir('mad')
 subdir('topology')
 
-daemon_sources = daemon_topology_sources + files(
+daemon_sources = daemon_mad_sources + daemon_topology_sources + files(
   'build.c',
   'daemon.c',
   'default_fabric.c',

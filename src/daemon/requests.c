@@ -7,7 +7,7 @@
 
 #include "base/shared_memory.h"
 #include "daemon/build.h"
-#include "daemon/default_fabric.h"
+#include "daemon/mad/devices.h"
 #include "daemon/operator.h"
 #include "fabric/client.h"
 
@@ -36,7 +36,7 @@ static int attach(struct call *call)
 	if (*name)
 		index = fabric_find_host(fabric, name);
 	if (index == FABRIC_NONE)
-		err = default_fabric_plug_in(fabric, name, &index);
+		err = operator_admit_host(call->server, name, &index);
 	if (err)
 		return err;
 	call->reply.index = index;
@@ -220,6 +220,26 @@ static int operate(struct call *call)
 	return operator_perform(call->server, &call->request.operation);
 }
 
+static int open_mad_file(struct call *call)
+{
+	static int (*const openers[MAD_FILE_COUNT])(
+		struct mad_plane *, uint32_t, struct message_fds *) = {
+		[MAD_FILE_UMAD] = channel_open,
+		[MAD_FILE_ISSM] = issm_open,
+		[MAD_FILE_DESCRIPTION] = description_open,
+	};
+	const struct fabric *fabric = call->server->fabric;
+	uint32_t kind = call->request.mad_file.kind;
+	uint32_t port = call->request.mad_file.port;
+
+	if (kind >= MAD_FILE_COUNT || !fabric_port(fabric, port) ||
+	    port_with_lid(fabric, port) != port)
+		return -EINVAL;
+	if (fcntl(call->brought.fd[FD_CHANNEL], F_SETFL, O_NONBLOCK))
+		return -EBADF;
+	return openers[kind](call->server->mad, port, &call->brought);
+}
+
 static int serve_only(struct call *call)
 {
 	call->server->servants += !call->client->serves_only;
@@ -238,6 +258,7 @@ static const struct handler {
 	[REQUEST_SET_DROP] = { set_drop, false },
 	[REQUEST_OPERATE] = { operate, false },
 	[REQUEST_STEERING] = { give_steering, false },
+	[REQUEST_OPEN_MAD] = { open_mad_file, false },
 	[REQUEST_JOIN] = { join, false },
 	[REQUEST_CONNECT] = { connect_member, true },
 	[REQUEST_ACCEPT] = { accept_member, true },

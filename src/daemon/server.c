@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <poll.h>
 #include <stdlib.h>
 #include <sys/epoll.h>
 #include <sys/signalfd.h>
@@ -10,15 +11,15 @@
 
 #include "base/clock.h"
 #include "base/log.h"
-#include "daemon/default_fabric.h"
+#include "daemon/mad/plane.h"
 #include "daemon/requests.h"
 #include "fabric/client.h"
 
 /* How long a new fabric waits for whoever started it. */
 #define FIRST_USE_WAIT (2 * SECOND)
 
-static int watch_add(struct server *server, struct watch *watch, int fd,
-		     void (*ready)(struct server *, struct watch *))
+int server_watch(struct server *server, struct watch *watch, int fd,
+		 watch_handler *ready)
 {
 	struct epoll_event event = { .events = EPOLLIN, .data.ptr = watch };
 
@@ -33,22 +34,51 @@ static void watch_close(struct server *server, struct watch *watch)
 	close(watch->fd);
 }
 
+void server_watch_output(struct server *server, struct watch *watch, bool on)
+{
+	struct epoll_event event = { .events = EPOLLIN | (on ? EPOLLOUT : 0),
+				     .data.ptr = watch };
+
+	epoll_ctl(server->epoll, EPOLL_CTL_MOD, watch->fd, &event);
+}
+
+bool watch_is_hung_up(const struct watch *watch)
+{
+	struct pollfd status = { .fd = watch->fd };
+
+	return poll(&status, 1, 0) > 0;
+}
+
+int server_keep(struct server *server, struct watch *watch, int fd,
+		watch_handler *ready)
+{
+	int err = server_watch(server, watch, fd, ready);
+
+	if (!err)
+		list_append(&server->holds, &watch->node);
+	return err;
+}
+
+void server_release(struct server *server, struct watch *watch)
+{
+	list_remove(&server->holds, &watch->node);
+	watch_close(server, watch);
+}
+
 static void holder_ended(struct server *server, struct watch *hold)
 {
-	list_remove(&server->holds, &hold->node);
-	watch_close(server, hold);
+	server_release(server, hold);
 	free(hold);
 }
 
 int server_hold(struct server *server, int pidfd)
 {
 	struct watch *hold = malloc(sizeof(*hold));
-	int err = hold ? watch_add(server, hold, pidfd, holder_ended) : -ENOMEM;
+	int err =
+		hold ? server_keep(server, hold, pidfd, holder_ended) : -ENOMEM;
 
 	if (err)
 		free(hold);
-	else
-		list_append(&server->holds, &hold->node);
 	return err;
 }
 
@@ -90,7 +120,7 @@ static void listener_ready(struct server *server, struct watch *listener)
 	}
 	client = calloc(1, sizeof(*client));
 	if (!client || socket_peer(fd, &client->pid) ||
-	    watch_add(server, &client->watch, fd, client_ready)) {
+	    server_watch(server, &client->watch, fd, client_ready)) {
 		free(client);
 		close(fd);
 		return;
@@ -106,19 +136,21 @@ static void signal_arrived(struct server *server, struct watch *signals)
 int server_init(struct server *server, int listener,
 		const sigset_t *stop_signals)
 {
-	server->model_fd = default_fabric_create(&server->fabric);
-	if (server->model_fd < 0)
-		return refuse(server->model_fd, "cannot make the fabric: %s",
-			      strerror(-server->model_fd));
+	int err;
+
 	members_init(&server->members, server->fabric);
 	server->groups.fabric = server->fabric;
 	server->spare_fd = dup(server->model_fd);
 	server->epoll = epoll_create1(0);
 	if (server->epoll < 0 ||
-	    watch_add(server, &server->listener, listener, listener_ready) ||
-	    watch_add(server, &server->signals, signalfd(-1, stop_signals, 0),
-		      signal_arrived))
+	    server_watch(server, &server->listener, listener, listener_ready) ||
+	    server_watch(server, &server->signals,
+			 signalfd(-1, stop_signals, 0), signal_arrived))
 		return refuse(-errno, "cannot wait for clients: %m");
+	err = plane_start(server);
+	if (err)
+		return refuse(err, "cannot start management: %s",
+			      strerror(-err));
 	return 0;
 }
 

@@ -8,11 +8,14 @@
 #include "steering/editor.h"
 
 struct server;
+struct watch;
+
+typedef void watch_handler(struct server *server, struct watch *watch);
 
 /* A descriptor in the event loop. A handler may free no watch but its own. */
 struct watch {
 	int fd;
-	void (*ready)(struct server *server, struct watch *watch);
+	watch_handler *ready;
 	struct list_node node;
 };
 
@@ -34,6 +37,7 @@ struct server {
 	struct watch listener;
 	struct watch signals;
 	struct list clients;
+	/* Watches that keep the fabric alive. */
 	struct list holds;
 
 	/* How long the fabric outlasts its last hold and member. */
@@ -48,11 +52,13 @@ struct server {
 	/* Made when first asked for. */
 	struct steering_editor steering;
 	int steering_fd;
+	struct mad_plane *mad;
 };
 
 /*
- * Make the fabric, to be served on `listener` until one of `stop_signals`,
- * which the caller has blocked. Prints why it failed.
+ * Get ready to serve `fabric` and `model_fd`, which the caller has set, on
+ * `listener` until one of `stop_signals`, which it has blocked. Prints why it
+ * failed.
  */
 int server_init(struct server *server, int listener,
 		const sigset_t *stop_signals);
@@ -61,3 +67,16 @@ void server_run(struct server *server);
 
 /* Keep the fabric while a process lives. On success it owns `pidfd`. */
 int server_hold(struct server *server, int pidfd);
+
+/* Call `ready` whenever `fd` can be read. Returns 0 or -errno. */
+int server_watch(struct server *server, struct watch *watch, int fd,
+		 watch_handler *ready);
+/* The same, and keep the fabric until server_release(), which closes `fd`. */
+int server_keep(struct server *server, struct watch *watch, int fd,
+		watch_handler *ready);
+void server_release(struct server *server, struct watch *watch);
+/* Whether to call it also when `fd` can be written. */
+void server_watch_output(struct server *server, struct watch *watch, bool on);
+
+/* Whether a socket's other end has been closed, whatever is left to read. */
+bool watch_is_hung_up(const struct watch *watch);

@@ -253,6 +253,11 @@ int daemon_attach(int socket, const char *host, struct fabric **fabric,
 	err = daemon_call(socket, &request, NULL, &reply, &fds);
 	if (err == -EPIPE || err == -EPROTO || err == -ETIMEDOUT)
 		return err;
+	if (err == -ENXIO)
+		return refuse(err,
+			      "the topology has no host '%s': "
+			      "`softhca status --all` lists those it has",
+			      host);
 	if (err)
 		return refuse(err, "cannot attach host '%s': %s", host,
 			      err == -ENOSPC ? "every switch port is taken"

@@ -2,6 +2,8 @@ fabric_sources = files(
   'bit_errors.c',
   'client.c',
   'counters.c',
+  'mad_channel.c',
+  'management.c',
   'model.c',
   'port.c',
   'route.c',

@@ -14,7 +14,7 @@ enum request_type {
 	/*
 	 * Gives the model (descriptor 0) and the index of the host called
 	 * `host`, which is plugged in if new. "" is the default host.
-	 * -ENOSPC when the fabric is full.
+	 * -ENOSPC when the fabric is full; -ENXIO when its topology lacks it.
 	 */
 	REQUEST_ATTACH,
 	/* Keep the fabric while a process lives. Descriptor 0 is its pidfd. */
@@ -28,6 +28,11 @@ enum request_type {
 	REQUEST_OPERATE,
 	/* Gives the steering tables (descriptor 0): see steering/steering.h. */
 	REQUEST_STEERING,
+	/*
+	 * Serve descriptor 0, a SOCK_SEQPACKET socket, as `mad_file` until its
+	 * other end is closed. -EAGAIN for an issm file that is in use.
+	 */
+	REQUEST_OPEN_MAD,
 	/*
 	 * Become a member on host `index` for as long as this connection is
 	 * open. Brings FD_HOME and perhaps FD_MEMORY. Gives `member`.
@@ -73,6 +78,16 @@ enum {
 	FD_RING,
 };
 
+enum mad_file {
+	/* See fabric/mad_channel.h. */
+	MAD_FILE_UMAD,
+	/* The port has an SM while this is open. */
+	MAD_FILE_ISSM,
+	/* Each message is the node's new description. */
+	MAD_FILE_DESCRIPTION,
+	MAD_FILE_COUNT,
+};
+
 struct request {
 	/* FABRIC_LAYOUT. The daemon answers any other with -EPROTO. */
 	uint32_t layout;
@@ -90,6 +105,11 @@ struct request {
 			uint32_t kind;
 			uint32_t index;
 		} resource;
+		struct {
+			/* enum mad_file. */
+			uint32_t kind;
+			uint32_t port;
+		} mad_file;
 	};
 };
 

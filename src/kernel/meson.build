@@ -1,6 +1,11 @@
 subdir('sysfs')
 
 kernel_sources = sysfs_sources + files(
+  'umad/connect.c',
+  'umad/device.c',
+  'umad/port_files.c',
+  'umad/receive.c',
+  'umad/send.c',
   'uverbs/address.c',
   'uverbs/call.c',
   'uverbs/commands.c',

@@ -1,4 +1,17 @@
-mgmt_sources = files(
+# opensm's headers include each other as <iba/...> and <complib/...>.
+opensm_headers = '-idirafter' + (
+  verbs.get_variable(pkgconfig: 'includedir') / 'infiniband'
+)
+if not cc.has_header('iba/ib_types.h', args: opensm_headers)
+  error('iba/ib_types.h is missing: install libopensm-dev or opensm-devel')
+endif
+add_project_arguments(opensm_headers, language: 'c')
+
+subdir('agents')
+subdir('performance')
+subdir('sa')
+
+mgmt_sources = agent_sources + performance_sources + sa_sources + files(
   'cable.c',
   'min_hop.c',
   'subnet.c',

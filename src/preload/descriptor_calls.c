@@ -2,6 +2,7 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <linux/netlink.h>
+#include <pthread.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <sys/ioctl.h>
@@ -66,6 +67,42 @@ WRAP(int, ioctl, int fd, unsigned long request, ...)
 	}
 	descriptor_put(file);
 	return NEXT(ioctl)(fd, request, argument);
+}
+
+static void put_file(void *file)
+{
+	descriptor_put(file);
+}
+
+/* It drops the caller's reference, also when the thread is cancelled. */
+static APART ssize_t read_file(struct file *file, void *data, size_t size)
+{
+	int saved_errno = errno;
+	ssize_t result;
+
+	pthread_cleanup_push(put_file, file);
+	result = file->ops->read(file, data, size);
+	pthread_cleanup_pop(true);
+	errno = saved_errno;
+	return result < 0 ? libc_result((int)result) : result;
+}
+
+WRAP(ssize_t, read, int fd, void *data, size_t size)
+{
+	struct file *file = descriptor_get(fd);
+
+	if (file && file->ops->read)
+		return read_file(file, data, size);
+	descriptor_put(file);
+	return NEXT(read)(fd, data, size);
+}
+
+/* What _FORTIFY_SOURCE makes of read(). libc's own reports an overflow. */
+WRAP(ssize_t, __read_chk, int fd, void *data, size_t size, size_t room)
+{
+	if (size <= room && descriptor_is_listed(fd))
+		return wrap_read(fd, data, size);
+	return NEXT(__read_chk)(fd, data, size, room);
 }
 
 WRAP(ssize_t, write, int fd, const void *data, size_t size)

@@ -1,10 +1,12 @@
 /* /sys/class/infiniband/DEVICE, and the PCI function behind it. */
+#include <errno.h>
 #include <sched.h>
 #include <unistd.h>
 
 #include "fabric/identity.h"
 #include "fabric/port.h"
 #include "kernel/sysfs/entry.h"
+#include "kernel/umad.h"
 
 #define PCI_SUBSYSTEM_DEVICE 0x0001
 #define PCI_CLASS_ETHERNET 0x0200
@@ -133,11 +135,19 @@ static int show_system_image_guid(const struct sysfs_node *node, char *text)
 	return print_guid(text, node->adapter->system_image_guid);
 }
 
+/* The devices of a multi-port adapter share the description of its node. */
 static int show_description(const struct sysfs_node *node, char *text)
 {
-	return sysfs_print(text, "%.*s",
-			   (int)sizeof(node->adapter->description),
-			   node->adapter->description);
+	const struct fabric *fabric = node->attachment->fabric;
+	const struct port *port =
+		fabric_port(fabric, node->adapter->first_port);
+	const struct node *owner =
+		port ? fabric_node(fabric, port->node) : NULL;
+
+	if (!owner)
+		return -EINVAL;
+	return sysfs_print(text, "%.*s", (int)sizeof(owner->description),
+			   owner->description);
 }
 
 static int show_firmware(const struct sysfs_node *node, char *text)
@@ -170,7 +180,8 @@ const struct sysfs_entry sysfs_adapter_entries[] = {
 	{ "fw_ver", .show = show_firmware },
 	{ "hca_type", .show = show_hca_type },
 	{ "hw_rev", .show = show_hardware_revision },
-	{ "node_desc", .show = show_description },
+	{ "node_desc", .show = show_description,
+	  .open_to_write = description_open },
 	{ "node_guid", .show = show_node_guid },
 	{ "node_type", .text = "1: CA" },
 	{ "ports", .children = sysfs_ports_entries },

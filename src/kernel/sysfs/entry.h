@@ -40,6 +40,10 @@ struct sysfs_entry {
 	const char *text;
 	/* Returns sysfs_print(), or -EINVAL if reading the file fails so. */
 	int (*show)(const struct sysfs_node *node, char *text);
+
+	/* With `show`, for a file that can be written: opens it for that. */
+	int (*open_to_write)(unsigned int adapter_index, int flags,
+			     const struct file_table *table);
 };
 
 #define sysfs_print(text, ...) snprintf(text, SYSFS_TEXT_SIZE, __VA_ARGS__)

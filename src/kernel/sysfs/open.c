@@ -150,6 +150,8 @@ int sysfs_open(const struct sysfs_node *node, int flags,
 		fd = open_unreadable(flags);
 	else if (entry->device)
 		return entry->device->open(node->adapter_index, flags, table);
+	else if ((flags & O_ACCMODE) != O_RDONLY)
+		return entry->open_to_write(node->adapter_index, flags, table);
 	else
 		fd = open_attribute(node, flags);
 	if (fd < 0)

@@ -148,7 +148,9 @@ static const struct sysfs_entry hardware_counter_entries[] = {
 
 static int show_capability_mask(const struct sysfs_node *node, char *text)
 {
-	return sysfs_print(text, "0x%08x", node->port->capability_mask);
+	return sysfs_print(
+		text, "0x%08x",
+		port_capabilities(node->attachment->fabric, node->port_index));
 }
 
 static int show_lid(const struct sysfs_node *node, char *text)

@@ -1,5 +1,6 @@
 /* The top of the tree: the device classes, and /dev/infiniband. */
 #include "kernel/sysfs/entry.h"
+#include "kernel/umad.h"
 #include "kernel/uverbs.h"
 
 static enum sysfs_instance select_adapter(struct sysfs_node *node,
@@ -64,6 +65,40 @@ static const struct sysfs_entry verbs_class_entries[] = {
 	{ 0 },
 };
 
+static int show_umad_number(const struct sysfs_node *node, char *text)
+{
+	return sysfs_print(text, "%u:%u", UMAD_MAJOR,
+			   UMAD_FIRST_MINOR + node->adapter_index);
+}
+
+static int show_issm_number(const struct sysfs_node *node, char *text)
+{
+	return sysfs_print(text, "%u:%u", UMAD_MAJOR,
+			   ISSM_FIRST_MINOR + node->adapter_index);
+}
+
+static const struct sysfs_entry umad_entries[] = {
+	{ "dev", .show = show_umad_number },
+	{ "ibdev", .show = show_adapter_name },
+	{ "port", .text = "1" },
+	{ 0 },
+};
+
+static const struct sysfs_entry issm_entries[] = {
+	{ "dev", .show = show_issm_number },
+	{ "ibdev", .show = show_adapter_name },
+	{ "port", .text = "1" },
+	{ 0 },
+};
+
+static const struct sysfs_entry mad_class_entries[] = {
+	/* IB_USER_MAD_ABI_VERSION */
+	{ "abi_version", .text = "5" },
+	{ "issm", select_adapter, .children = issm_entries },
+	{ "umad", select_adapter, .children = umad_entries },
+	{ 0 },
+};
+
 static const struct sysfs_entry infiniband_class_entries[] = {
 	{ "", select_adapter_by_name, .children = sysfs_adapter_entries },
 	{ 0 },
@@ -71,6 +106,7 @@ static const struct sysfs_entry infiniband_class_entries[] = {
 
 static const struct sysfs_entry class_entries[] = {
 	{ "infiniband", .children = infiniband_class_entries },
+	{ "infiniband_mad", .children = mad_class_entries },
 	{ "infiniband_verbs", .children = verbs_class_entries },
 	{ 0 },
 };
@@ -81,7 +117,21 @@ static const struct sysfs_device uverbs_device = {
 	.open = uverbs_open,
 };
 
+static const struct sysfs_device umad_device = {
+	.major = UMAD_MAJOR,
+	.first_minor = UMAD_FIRST_MINOR,
+	.open = umad_open,
+};
+
+static const struct sysfs_device issm_device = {
+	.major = UMAD_MAJOR,
+	.first_minor = ISSM_FIRST_MINOR,
+	.open = issm_open,
+};
+
 static const struct sysfs_entry device_entries[] = {
+	{ "issm", select_adapter, .device = &issm_device },
+	{ "umad", select_adapter, .device = &umad_device },
 	{ "uverbs", select_adapter, .device = &uverbs_device },
 	{ 0 },
 };

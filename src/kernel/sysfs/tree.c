@@ -142,7 +142,9 @@ mode_t sysfs_mode(const struct sysfs_node *node)
 {
 	if (node->entry->children)
 		return S_IFDIR | 0555;
-	return node->entry->device ? S_IFCHR | 0666 : S_IFREG | 0444;
+	if (node->entry->device)
+		return S_IFCHR | 0666;
+	return S_IFREG | (node->entry->open_to_write ? 0666 : 0444);
 }
 
 /* FNV-1a, so that every process gives a path the same number. */

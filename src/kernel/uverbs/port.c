@@ -1,8 +1,6 @@
 /* A port's attributes and its GID table. */
 #include "kernel/uverbs/handlers.h"
 
-#define VLS_0_TO_3 3
-
 static uint8_t width_code(const struct port *port)
 {
 	static const uint8_t codes[] = {
@@ -23,7 +21,7 @@ int command_query_port(struct call *call)
 	if (request->port_num != 1)
 		return -EINVAL;
 	*response = (struct ib_uverbs_query_port_resp){
-		.port_cap_flags = port->capability_mask,
+		.port_cap_flags = port_capabilities(fabric, hca->port),
 		.max_msg_sz = MAX_MESSAGE_SIZE,
 		.bad_pkey_cntr = counter_read(fabric, hca->port,
 					      COUNTER_PKEY_VIOLATIONS),

@@ -10,6 +10,8 @@
 
 #include "fabric/model.h"
 
+struct sma_state;
+
 struct mad_call {
 	struct fabric *fabric;
 	/*
@@ -21,6 +23,8 @@ struct mad_call {
 	struct umad_packet *mad;
 	/* True in the daemon, and so for every Set. */
 	bool may_write;
+	/* Set when `may_write` is. Only the SMA uses it. */
+	struct sma_state *sma;
 };
 
 /*

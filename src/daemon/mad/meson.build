@@ -1,0 +1,10 @@
+daemon_mad_sources = files(
+  'agents.c',
+  'channel.c',
+  'manager.c',
+  'notices.c',
+  'plane.c',
+  'port_files.c',
+  'rmpp.c',
+  'traps.c',
+)

@@ -1,0 +1,164 @@
+/*
+ * write(2). A Get for a node's own agent is answered here and now, by the code
+ * that the daemon would run. All else, and every wait, is left to the daemon.
+ */
+#include <errno.h>
+#include <stdlib.h>
+
+#include "adapter/engine.h"
+#include "kernel/umad/device.h"
+#include "mgmt/agents/address.h"
+#include "mgmt/agents/dispatch.h"
+#include "mgmt/agents/journey.h"
+
+#define SHORTEST_MAD offsetof(struct umad_rmpp_packet, data)
+
+enum outcome {
+	OUTCOME_NOT_SENT,
+	OUTCOME_LOST,
+	OUTCOME_ANSWERED,
+};
+
+/* The packet becomes the response, if there is one. */
+static enum outcome try_here(struct umad_device *device,
+			     struct mad_packet *packet)
+{
+	struct fabric *fabric = device->fabric;
+	struct mad_call call = { .fabric = fabric, .mad = &packet->mad };
+	struct journey journey;
+	uint32_t responder;
+
+	journey_plan(fabric, device->port, packet, &journey);
+	call.port = journey.arrival;
+	if (call.port == FABRIC_NONE || agents_need_daemon(&call))
+		return OUTCOME_NOT_SENT;
+	if (!journey_make(fabric, &journey, packet, &device->dice) ||
+	    !agents_answer(&call))
+		return OUTCOME_LOST;
+	responder = port_with_lid(fabric, call.port);
+	mad_turn_round(fabric, responder, packet);
+	journey_plan(fabric, responder, packet, &journey);
+	return journey_make(fabric, &journey, packet, &device->dice) &&
+			       journey.arrival == device->port
+		       ? OUTCOME_ANSWERED
+		       : OUTCOME_LOST;
+}
+
+/* What Linux checks of a directed route before the first hop. */
+static bool may_leave(const struct umad_device *device,
+		      const struct umad_smp *smp)
+{
+	const struct umad_hdr *header = (const struct umad_hdr *)smp;
+
+	if (!mad_is_directed(header))
+		return true;
+	if (smp->hop_cnt >= UMAD_SMP_MAX_HOPS)
+		return false;
+	if (mad_is_returning(header) || be16toh(smp->dr_slid) != LID_PERMISSIVE)
+		return true;
+	return !smp->hop_ptr &&
+	       (!smp->hop_cnt ||
+		smp->initial_path[1] ==
+			fabric_port(device->fabric, device->port)->number);
+}
+
+/* The first bytes of a longer MAD have been changed, so it is copied. */
+static int hand_over(struct umad_device *device, struct mad_message *message,
+		     const uint8_t *mad)
+{
+	size_t length = message->address.length;
+	uint8_t *whole;
+	int err;
+
+	if (length <= MAD_SIZE)
+		return umad_tell_daemon(device, message, NULL);
+	whole = malloc(length);
+	if (!whole)
+		return -ENOMEM;
+	memcpy(whole, mad, length);
+	memcpy(whole, &message->mad, MAD_SIZE);
+	err = umad_tell_daemon(device, message, whole);
+	free(whole);
+	return err;
+}
+
+static int send_request(struct umad_device *device, struct umad_agent *agent,
+			struct mad_message *message, struct mad_packet *packet,
+			const uint8_t *mad)
+{
+	struct umad_hdr *header = &message->mad.mad_hdr;
+	enum outcome outcome = OUTCOME_NOT_SENT;
+	uint32_t tid = be64toh(header->tid);
+	struct ib_user_mad_hdr sender;
+
+	header->tid = htobe64((uint64_t)agent->tid_prefix << 32 | tid);
+	/* Only the daemon knows whether a request with this TID still waits. */
+	message->wants_verdict = tid < agent->fresh_tids;
+	if (header->method == UMAD_METHOD_GET && agents_take(header) &&
+	    message->address.timeout_ms && !message->wants_verdict &&
+	    !device->change_pending) {
+		packet->mad = message->mad;
+		outcome = try_here(device, packet);
+	}
+	if (outcome == OUTCOME_ANSWERED) {
+		sender = mad_sender(device->fabric, device->port, packet);
+		sender.id = message->address.id;
+		sender.length = MAD_SIZE;
+		return umad_queue(device, &sender, &packet->mad);
+	}
+	message->type = outcome == OUTCOME_LOST ? MAD_AWAIT : MAD_SEND;
+	agent->fresh_tids = MAX(agent->fresh_tids, tid + 1ULL);
+	if (header->method == UMAD_METHOD_SET) {
+		device->last_change = device->sequence + 1;
+		device->change_pending = true;
+	}
+	return hand_over(device, message, mad);
+}
+
+static int send_mad(struct umad_device *device, const uint8_t *data,
+		    size_t size)
+{
+	struct mad_message message = { .type = MAD_SEND };
+	size_t header_size = umad_header_size(device);
+	const uint8_t *mad = data + header_size;
+	size_t length = size - header_size;
+	struct mad_packet packet;
+	struct umad_agent *agent;
+
+	if (size < header_size + SHORTEST_MAD)
+		return -EINVAL;
+	memcpy(&message.address, data, header_size);
+	memcpy(&message.mad, mad, MIN(length, MAD_SIZE));
+	if (message.address.id >= MAD_CHANNEL_AGENTS)
+		return -EINVAL;
+	agent = &device->agents[message.address.id];
+	if (!agent->tid_prefix || device->is_dead)
+		return -EIO;
+	if (length > MAD_MAX_LENGTH)
+		return -ENOMEM;
+	if ((length > MAD_SIZE &&
+	     !(agent->whole_messages && mad_is_rmpp(&message.rmpp))) ||
+	    !may_leave(device, (const struct umad_smp *)&message.mad) ||
+	    !mad_address_packet(device->fabric, device->port, agent->qpn,
+				&message.address, &packet))
+		return -EINVAL;
+	message.address.length = length;
+	if (mad_is_response(&message.mad.mad_hdr))
+		return hand_over(device, &message, mad);
+	return send_request(device, agent, &message, &packet, mad);
+}
+
+ssize_t umad_write(struct file *file, const void *data, size_t size)
+{
+	struct umad_device *device = to_umad_device(file);
+	int err;
+
+	if (!data)
+		return -EFAULT;
+	/* A performance agent must see this process's own traffic. */
+	engine_publish_counters();
+	pthread_mutex_lock(&device->lock);
+	err = send_mad(device, data, size);
+	pthread_mutex_unlock(&device->lock);
+	return err ? err : (ssize_t)size;
+}

@@ -1,0 +1,9 @@
+sa_sources = files(
+  'groups.c',
+  'paths.c',
+  'port_records.c',
+  'query.c',
+  'sa.c',
+  'selectors.c',
+  'tree.c',
+)

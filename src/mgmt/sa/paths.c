@@ -1,0 +1,215 @@
+/* PathRecord: a path exists if a packet would get there and back. */
+#include "mgmt/agents/journey.h"
+#include "mgmt/sa/groups.h"
+
+#define PATH_REVERSIBLE 0x80
+#define PATH_FLOW_LABEL 0x0fffff00
+#define PATH_HOP_LIMIT 0xff
+
+/* One end of the paths wanted: a port, or FABRIC_NONE for every port. */
+struct end {
+	uint32_t port;
+	/* 0 for the port's base LID. */
+	uint16_t lid;
+};
+
+static const ib_path_rec_t *wanted_of(const struct query *query)
+{
+	return (const ib_path_rec_t *)query->wanted;
+}
+
+static struct qualities qualities_asked(const struct query *query)
+{
+	const ib_path_rec_t *wanted = wanted_of(query);
+
+	return (struct qualities){
+		quality_asked(query, IB_PR_COMPMASK_MTUSELEC,
+			      IB_PR_COMPMASK_MTU, wanted->mtu),
+		quality_asked(query, IB_PR_COMPMASK_RATESELEC,
+			      IB_PR_COMPMASK_RATE, wanted->rate),
+		quality_asked(query, IB_PR_COMPMASK_PKTLIFETIMESELEC,
+			      IB_PR_COMPMASK_PKTLIFETIME, wanted->pkt_life),
+	};
+}
+
+static void set_gid(ib_gid_t *gid, const struct port *port)
+{
+	gid->unicast.prefix = htobe64(port->gid_prefix);
+	gid->unicast.interface_id = htobe64(port->guid);
+}
+
+/* What the fabric does not care about is as the request has it. */
+static ib_path_rec_t start_record(const struct query *query, struct end source)
+{
+	const struct port *port = fabric_port(query->fabric, source.port);
+	const ib_path_rec_t *wanted = wanted_of(query);
+	ib_path_rec_t record = {
+		.slid = htobe16(source.lid ? source.lid : port->lid),
+		.num_path = PATH_REVERSIBLE,
+	};
+
+	set_gid(&record.sgid, port);
+	if (query_has(query, IB_PR_COMPMASK_SERVICEID))
+		record.service_id = wanted->service_id;
+	if (query_has(query, IB_PR_COMPMASK_FLOWLABEL))
+		record.hop_flow_raw |=
+			wanted->hop_flow_raw & htobe32(PATH_FLOW_LABEL);
+	if (query_has(query, IB_PR_COMPMASK_HOPLIMIT))
+		record.hop_flow_raw |=
+			wanted->hop_flow_raw & htobe32(PATH_HOP_LIMIT);
+	if (query_has(query, IB_PR_COMPMASK_TCLASS))
+		record.tclass = wanted->tclass;
+	if (query_has(query, IB_PR_COMPMASK_SL))
+		ib_path_rec_set_sl(&record, ib_path_rec_sl(wanted));
+	return record;
+}
+
+static void add_record(struct query *query, ib_path_rec_t *record,
+		       struct qualities qualities)
+{
+	record->mtu = quality_exactly(qualities.mtu);
+	record->rate = quality_exactly(qualities.rate);
+	record->pkt_life = quality_exactly(qualities.life);
+	query_add(query, record);
+}
+
+static bool allows_pkey(const struct query *query, uint16_t pkey)
+{
+	return pkey & PKEY_PARTITION &&
+	       (!query_has(query, IB_PR_COMPMASK_PKEY) ||
+		!((be16toh(wanted_of(query)->pkey) ^ pkey) & PKEY_PARTITION));
+}
+
+static bool leads_to(const struct fabric *fabric, uint32_t from, uint32_t to,
+		     __be16 lid, uint16_t pkey, struct qualities *qualities)
+{
+	struct mad_packet probe = {
+		.dest_lid = be16toh(lid),
+		.pkey = pkey,
+		.dest_qpn = MAD_GSI_QPN,
+		.header = { UMAD_BASE_VERSION, UMAD_CLASS_CM },
+	};
+	struct journey journey;
+
+	journey_plan(fabric, from, &probe, &journey);
+	for (uint32_t i = 0; i < journey.route.cable_count; i++)
+		qualities_limit(qualities,
+				qualities_of(fabric_port(
+					fabric, journey.route.egress[i])));
+	return port_with_lid(fabric, journey.arrival) == to;
+}
+
+static void offer_path(struct query *query, struct end source, struct end dest)
+{
+	const struct fabric *fabric = query->fabric;
+	const struct port *near = fabric_port(fabric, source.port);
+	const struct port *far = fabric_port(fabric, dest.port);
+	ib_path_rec_t record = start_record(query, source);
+
+	set_gid(&record.dgid, far);
+	record.dlid = htobe16(dest.lid ? dest.lid : far->lid);
+	for (int i = 0; i < PORT_PKEYS; i++) {
+		struct qualities qualities = qualities_of(near);
+		uint16_t pkey = near->pkeys[i];
+
+		if (!allows_pkey(query, pkey) ||
+		    !leads_to(fabric, source.port, dest.port, record.dlid, pkey,
+			      &qualities) ||
+		    !leads_to(fabric, dest.port, source.port, record.slid,
+			      pkey | PKEY_FULL_MEMBER, &qualities))
+			continue;
+		record.pkey = htobe16(pkey);
+		if (qualities_settle(&qualities, qualities_asked(query)))
+			add_record(query, &record, qualities);
+		return;
+	}
+}
+
+static void offer_path_to_group(struct query *query, struct end source)
+{
+	const struct sa_group *group =
+		sa_find_group(query->sa, &wanted_of(query)->dgid);
+	ib_path_rec_t record = start_record(query, source);
+	uint8_t level;
+
+	if (!group) {
+		query->status = SA_STATUS(INVALID_GID);
+		return;
+	}
+	ib_member_get_sl_flow_hop(group->record.sl_flow_hop, &level, NULL,
+				  NULL);
+	ib_path_rec_set_sl(&record, level);
+	record.dgid = group->record.mgid;
+	record.dlid = group->record.mlid;
+	record.pkey = group->record.pkey;
+	record.tclass = group->record.tclass;
+	if (allows_pkey(query, be16toh(record.pkey)) &&
+	    qualities_satisfy(group->qualities, qualities_asked(query)))
+		add_record(query, &record, group->qualities);
+}
+
+/* False when the request names a port that is not there. */
+static bool find_end(struct query *query, const ib_gid_t *gid,
+		     const __be16 *lid, struct end *end)
+{
+	*end = (struct end){ FABRIC_NONE, lid ? be16toh(*lid) : 0 };
+	if (gid) {
+		end->port = sa_port_by_gid(query->fabric, gid);
+		if (end->port == FABRIC_NONE)
+			query->status = SA_STATUS(INVALID_GID);
+		return end->port != FABRIC_NONE &&
+		       (!lid ||
+			sa_port_by_lid(query->fabric, end->lid) == end->port);
+	}
+	if (lid)
+		end->port = sa_port_by_lid(query->fabric, end->lid);
+	return !lid || end->port != FABRIC_NONE;
+}
+
+#define COMPONENT(name, field)                                                 \
+	(query_has(query, IB_PR_COMPMASK_##name) ? &wanted_of(query)->field    \
+						 : NULL)
+
+static void offer_paths_from(struct query *query, struct end source)
+{
+	const ib_gid_t *gid = COMPONENT(DGID, dgid);
+	struct end dest;
+
+	if (gid && ib_gid_is_multicast(gid)) {
+		offer_path_to_group(query, source);
+		return;
+	}
+	if (!find_end(query, gid, COMPONENT(DLID, dlid), &dest))
+		return;
+	if (dest.port != FABRIC_NONE) {
+		offer_path(query, source, dest);
+		return;
+	}
+	for (dest.port = sa_next_port(query->fabric, 0);
+	     dest.port != FABRIC_NONE;
+	     dest.port = sa_next_port(query->fabric, dest.port + 1))
+		offer_path(query, source, dest);
+}
+
+static void offer_paths(struct query *query)
+{
+	struct end source;
+
+	if (!find_end(query, COMPONENT(SGID, sgid), COMPONENT(SLID, slid),
+		      &source))
+		return;
+	if (source.port != FABRIC_NONE) {
+		offer_paths_from(query, source);
+		return;
+	}
+	for (source.port = sa_next_port(query->fabric, 0);
+	     source.port != FABRIC_NONE && !query->status;
+	     source.port = sa_next_port(query->fabric, source.port + 1))
+		offer_paths_from(query, source);
+}
+
+const struct record_type sa_path_record_type = {
+	UMAD_SA_ATTR_PATH_REC,
+	sizeof(ib_path_rec_t),
+	.offer = offer_paths,
+};
