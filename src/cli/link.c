@@ -17,7 +17,6 @@
 /* How long a stock SM is given to make a link ACTIVE. */
 #define SM_WAIT_SECONDS 10
 #define SM_POLL_MICROSECONDS 2000
-#define CAPABILITY_IS_SM (1U << 1)
 
 static const char *const action_names[] = {
 	[OPERATION_UP] = "up",	       [OPERATION_DOWN] = "down",
@@ -114,10 +113,10 @@ static int show(const struct fabric *fabric, struct port_span span, bool json)
 
 static bool has_stock_sm(const struct fabric *fabric)
 {
-	const struct port *port;
+	const struct port_management *port;
 
-	for (uint32_t i = 0; (port = fabric_port(fabric, i)); i++)
-		if (port->capability_mask & CAPABILITY_IS_SM)
+	for (uint32_t i = 0; (port = fabric_port_management(fabric, i)); i++)
+		if (port->has_sm)
 			return true;
 	return false;
 }

@@ -16,8 +16,6 @@ subdir('counters')
 subdir('ethernet')
 
 cli_sources = cli_counters_sources + cli_ethernet_sources + files(
-  '../mgmt/performance/layout.c',
-  '../mgmt/performance/ppcnt.c',
   'blueprint.c',
   'daemon.c',
   'down.c',

@@ -129,6 +129,25 @@ test_a_node_stops_answering() {
 	assert_contains "$("${ask[@]}" nodedesc 0,1,3)" spine001
 }
 
+all_links_are_active() {
+	[[ $(query '.links.count == .links.active') == true ]]
+}
+
+test_link_waits_for_a_stock_sm() {
+	local PATH=$PATH:/usr/sbin
+
+	need opensm
+	softhca up --sm none --topology fat-tree:8
+	OSM_TMP_DIR=$PWD OSM_CACHE_DIR=$PWD softhca run opensm -f "$PWD/log" &
+	wait_until all_links_are_active
+	softhca link leaf001/3 set speed=FDR
+	assert_equal "$(both_ends '[.state, .speed]')" \
+		'["ACTIVE","FDR"] ["ACTIVE","FDR"]'
+	# By now opensm has enabled all that the ports support.
+	softhca link leaf001/3 reset
+	assert_equal "$(link_query leaf001/3 '[.state, .speed]')" '["ACTIVE","FDR"]'
+}
+
 test_wrong_words() {
 	local words
 
