@@ -171,8 +171,11 @@ static void add_noise(const struct fabric *fabric, uint32_t port,
 		{ fire_code ? COUNTER_FIRE_CODE_UNCORRECTABLE_BLOCKS
 			    : COUNTER_RS_UNCORRECTABLE_BLOCKS,
 		  rates.uncorrectable_blocks },
+		/* In two parts, so that rounding never puts it below blocks. */
 		{ COUNTER_RS_CORRECTED_SYMBOLS,
-		  fire_code ? 0 : rates.corrected_symbols },
+		  fire_code ? 0 : rates.corrected_blocks },
+		{ COUNTER_RS_CORRECTED_SYMBOLS,
+		  rates.corrected_symbols - rates.corrected_blocks },
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(rows); i++)

@@ -153,6 +153,20 @@ static void errors_belong_to_the_mode_that_was_active(void **state)
 		counter_read(fabric, NEAR, COUNTER_RS_CORRECTED_SYMBOLS), 0);
 }
 
+static void a_corrected_block_has_a_corrected_symbol(void **state)
+{
+	const uint64_t *counted = model.counters[NEAR].value;
+
+	counters_before_error_rate_change(fabric, NEAR);
+	model.ports[NEAR].link.fec_active = FEC_REED_SOLOMON;
+	model.ports[NEAR].link.bit_error_rate = 1e-6;
+	for (int i = 0; i < READS; i++) {
+		counter_read(fabric, NEAR, COUNTER_SYMBOL_ERROR);
+		assert_true(counted[COUNTER_RS_CORRECTED_SYMBOLS] >=
+			    counted[COUNTER_RS_CORRECTED_BLOCKS]);
+	}
+}
+
 #define TEST(name) cmocka_unit_test_setup(name, reset)
 
 int main(void)
@@ -165,6 +179,7 @@ int main(void)
 		TEST(a_clean_link_leaves_its_store_unwritten),
 		TEST(noise_does_not_depend_on_who_reads),
 		TEST(errors_belong_to_the_mode_that_was_active),
+		TEST(a_corrected_block_has_a_corrected_symbol),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
