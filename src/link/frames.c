@@ -7,6 +7,7 @@
 #include "wire/offload.h"
 
 #define DEFAULT_PKEY 0xffff
+#define SMALL_FRAME 256
 
 struct waiting_copy {
 	struct list_node node;
@@ -32,11 +33,15 @@ static bool try_send(struct peer *peer, struct segment *segment,
 	return outbound_send(peer, segment, &buffer, 0, 0);
 }
 
-static APART void keep(struct frame_source *source, uint32_t member,
-		       const struct segment *segment, const uint8_t *bytes)
+static APART void send_or_keep(struct frame_source *source, uint32_t member,
+			       struct segment *segment, const uint8_t *bytes)
 {
-	struct waiting_copy *copy = malloc(sizeof(*copy) + segment->length);
+	struct waiting_copy *copy;
 
+	if (list_is_empty(&source->backlog) &&
+	    try_send(peer_connect(member), segment, bytes))
+		return;
+	copy = malloc(sizeof(*copy) + segment->length);
 	if (!copy) {
 		frames_count_drop(segment->dest_port, DROP_RECEIVER_STALLED);
 		return;
@@ -46,12 +51,25 @@ static APART void keep(struct frame_source *source, uint32_t member,
 	list_append(&source->backlog, &copy->node);
 }
 
+/*
+ * The same. For a small frame no call sees `segment`, so its fields go from
+ * registers straight to the ring.
+ */
 static void send_copy(struct frame_source *source, uint32_t member,
 		      struct segment *segment, const uint8_t *bytes)
 {
-	if (unlikely(!list_is_empty(&source->backlog) ||
-		     !try_send(peer_connect(member), segment, bytes)))
-		keep(source, member, segment, bytes);
+	struct segment copy;
+
+	if (likely(list_is_empty(&source->backlog))) {
+		struct peer *peer = peer_connect(member);
+
+		if (likely(peer && segment->length &&
+			   segment->length <= SMALL_FRAME &&
+			   try_send(peer, segment, bytes)))
+			return;
+	}
+	copy = *segment;
+	send_or_keep(source, member, &copy, bytes);
 }
 
 APART struct peer *frames_flush(struct frame_source *source, bool may_drop)
@@ -154,40 +172,67 @@ static bool is_own_frame(const struct frame_source *source,
 						 : RULE_LOOPS_UNICAST));
 }
 
-/* Apply one of a port's tables. Returns false if a rule dropped the frame. */
-static HOT bool apply(struct frame_source *source, uint32_t port,
-		      enum direction direction, const struct frame *frame)
+static void deliver(struct frame_source *source, uint32_t port, bool receiving,
+		    const struct match *match, const struct frame *frame)
 {
-	bool receiving = direction == DIRECTION_RECEIVE;
-	struct verdict verdict;
+	const struct rule_action *action = &match->action;
+	struct segment segment = segment_of(frame, port);
 
-	steer(endpoint.steering, port, direction, &frame->fields.key, &verdict);
-	for (uint32_t i = 0; i < verdict.count; i++)
-		count_match(&verdict.matches[i], frame->length);
-	for (uint32_t i = 0; i < verdict.count; i++) {
-		const struct match *match = &verdict.matches[i];
-		const struct rule_action *action = &match->action;
-		struct segment segment = segment_of(frame, port);
-
-		if (!action->qpn)
-			continue;
-		if (receiving && is_own_frame(source, action, frame)) {
-			frames_count_drop(port, DROP_OWN_FRAME);
-			continue;
-		}
-		segment.dest_qpn = action->qpn;
-		segment.frame.tag = action->tag;
-		segment.frame.hash = match->rss.hash;
-		segment.frame.hashed_fields = match->rss.fields;
-		describe(frame, action->flags & RULE_SEES_INNER, &segment);
-		send_copy(source, qpn_owner(action->qpn).member, &segment,
-			  frame->bytes);
+	if (!action->qpn)
+		return;
+	if (unlikely(receiving && is_own_frame(source, action, frame))) {
+		frames_count_drop(port, DROP_OWN_FRAME);
+		return;
 	}
-	if (verdict.dropped)
+	describe(frame, action->flags & RULE_SEES_INNER, &segment);
+	segment.dest_qpn = action->qpn;
+	segment.frame.tag = action->tag;
+	segment.frame.hash = match->rss.hash;
+	segment.frame.hashed_fields = match->rss.fields;
+	send_copy(source, qpn_owner(action->qpn).member, &segment,
+		  frame->bytes);
+}
+
+/* All counts come first, so that no receiver finds one of them behind. */
+static APART void act(struct frame_source *source, uint32_t port,
+		      bool receiving, const struct verdict *verdict,
+		      const struct frame *frame)
+{
+	for (uint32_t i = 0; i < verdict->count; i++)
+		count_match(&verdict->matches[i], frame->length);
+	for (uint32_t i = 0; i < verdict->count; i++)
+		deliver(source, port, receiving, &verdict->matches[i], frame);
+	if (verdict->dropped)
 		frames_count_drop(port, receiving ? DROP_BY_RULE
 						  : DROP_BY_EGRESS_RULE);
-	else if (receiving && !verdict.count)
+	else if (receiving && !verdict->count)
 		frames_count_drop(port, DROP_NO_RULE);
+}
+
+static HOT void apply_receive_rules(struct frame_source *source, uint32_t port,
+				    const struct frame *frame)
+{
+	struct verdict verdict;
+
+	steer(endpoint.steering, port, DIRECTION_RECEIVE, &frame->fields.key,
+	      &verdict);
+	if (unlikely(verdict.count != 1 || verdict.dropped)) {
+		act(source, port, true, &verdict, frame);
+		return;
+	}
+	count_match(verdict.matches, frame->length);
+	deliver(source, port, true, verdict.matches, frame);
+}
+
+/* Returns false if a rule dropped the frame. */
+static APART bool apply_send_rules(struct frame_source *source,
+				   const struct frame *frame)
+{
+	struct verdict verdict;
+
+	steer(endpoint.steering, source->port, DIRECTION_SEND,
+	      &frame->fields.key, &verdict);
+	act(source, source->port, false, &verdict, frame);
 	return !verdict.dropped;
 }
 
@@ -206,7 +251,7 @@ static void arrive(struct frame_source *source, struct station *station,
 		return;
 	switch_count(station, true, mac_is_multicast(frame->bytes),
 		     frame->length);
-	apply(source, station->port, DIRECTION_RECEIVE, frame);
+	apply_receive_rules(source, station->port, frame);
 }
 
 void frames_arrive(struct frame_source *source, uint32_t port,
@@ -230,7 +275,7 @@ static APART void flood(struct frame_source *source, const struct frame *frame)
 		uint32_t tap = load_relaxed(&endpoint.steering->taps[i]);
 
 		if (tap != MEMBER_NONE && tap != endpoint.id)
-			send_copy(source, tap, &segment, frame->bytes);
+			send_or_keep(source, tap, &segment, frame->bytes);
 	}
 }
 
@@ -274,14 +319,14 @@ void frames_transmit(struct frame_source *source, const struct frame *frame)
 	if (!self || !has_length(frame, source->port))
 		return;
 	if (steering_has_rules(endpoint.steering, self->port, DIRECTION_SEND) &&
-	    !apply(source, self->port, DIRECTION_SEND, frame))
+	    !apply_send_rules(source, frame))
 		return;
 	multicast = mac_is_multicast(frame->bytes);
 	if (multicast || !memcmp(frame->bytes, self->mac, MAC_SIZE)) {
 		if (!multicast ||
 		    steering_has_rules(endpoint.steering, self->port,
 				       DIRECTION_RECEIVE))
-			apply(source, self->port, DIRECTION_RECEIVE, frame);
+			apply_receive_rules(source, self->port, frame);
 		if (!multicast)
 			return;
 	}

@@ -3,13 +3,13 @@
 /* A chain is short, so a longer walk has met an entry being reused. */
 #define CHAIN_LIMIT 4096
 
-/* Leave out what a rule with the same match, from `first` on, has named. */
-static APART void drop_repeats(struct verdict *verdict, uint32_t first)
+/* Leave out what an earlier rule with the same match has named. */
+static APART void drop_repeats(const struct match *first, struct match *match)
 {
-	struct rule_action *action = &verdict->matches[verdict->count].action;
+	struct rule_action *action = &match->action;
 
-	for (uint32_t i = first; i < verdict->count; i++) {
-		const struct rule_action *other = &verdict->matches[i].action;
+	for (; first < match; first++) {
+		const struct rule_action *other = &first->action;
 
 		if (other->counter == action->counter)
 			action->counter = 0;
@@ -19,100 +19,109 @@ static APART void drop_repeats(struct verdict *verdict, uint32_t first)
 	}
 }
 
-/* `first` is where the matches of this same value begin. */
-static void add_match(const struct steering *steering, uint32_t index,
-		      const union flow_key *key, uint32_t first,
-		      struct verdict *verdict)
+/* Returns false for a rule that makes no sense. */
+static bool fill_match(const struct steering *steering, uint32_t index,
+		       const union flow_key *key, const struct match *first,
+		       struct match *match)
 {
-	struct match *match = &verdict->matches[verdict->count];
 	struct rule_action *action = &match->action;
 
 	match->rule = index;
 	*action = steering->rules[index].action;
 	if (unlikely(action->counter >= STEERING_COUNTERS ||
 		     action->hash >= STEERING_HASHES))
-		return;
-	if (unlikely(first != verdict->count))
-		drop_repeats(verdict, first);
-	match->rss = (struct rss_result){ 0 };
+		return false;
+	if (unlikely(first != match))
+		drop_repeats(first, match);
 	if (action->hash)
 		action->qpn = rss_choose(&steering->hashes[action->hash], key,
 					 &match->rss);
-	verdict->count++;
+	else
+		match->rss = (struct rss_result){ 0 };
+	return true;
 }
 
-static void look_up(const struct steering *steering, uint32_t group_index,
-		    const union flow_key *key, struct verdict *verdict)
+/* Put a group's matches from `first` on, and return their end. */
+static struct match *look_up(const struct steering *steering,
+			     uint32_t group_index, const union flow_key *key,
+			     struct match *first, const struct match *limit)
 {
 	const struct rule_group *group = &steering->groups[group_index];
-	uint32_t count = MIN(group->word_count, FLOW_WORDS);
+	size_t count = MIN(group->word_count, FLOW_WORDS);
 	uint64_t words[FLOW_WORDS], hash = group_index;
-	uint32_t first = verdict->count, index;
+	struct match *end = first;
+	uint32_t index;
 
-	for (uint32_t i = 0; i < count; i++) {
-		words[i] =
-			key->words[MIN(group->word_index[i], FLOW_WORDS - 1)] &
-			group->mask[i];
+	for (size_t i = 0; i < count; i++) {
+		size_t word = group->word_index[i];
+
+		if (unlikely(word >= FLOW_WORDS))
+			return end;
+		words[i] = key->words[word] & group->mask[i];
 		hash = bucket_hash_add(hash, words[i]);
 	}
 	index = load_acquire(&steering->buckets[bucket_index(hash)]);
 	if (!(index & bucket_filter_bit(hash)))
-		return;
+		return end;
 	for (uint32_t steps = 0;
 	     (index %= STEERING_RULES) && steps < CHAIN_LIMIT; steps++) {
 		const struct rule *rule = &steering->rules[index];
 
 		/* So that the two cache misses overlap. */
 		__builtin_prefetch(&steering->rule_hits[index]);
-		if (rule->group == group_index &&
-		    rule_has_value(steering, index, words, count) &&
-		    verdict->count < VERDICT_MAX_MATCHES)
-			add_match(steering, index, key, first, verdict);
+		if (likely(rule->group == group_index &&
+			   rule_has_value(steering, index, words, count) &&
+			   end < limit &&
+			   fill_match(steering, index, key, first, end)))
+			end++;
 		index = load_acquire(&rule->next_in_bucket);
 	}
+	return end;
 }
 
 static void walk(const struct steering *steering, uint32_t index,
-		 const union flow_key *key, struct verdict *verdict)
+		 enum direction direction, const union flow_key *key,
+		 struct verdict *verdict)
 {
-	unsigned int next_level = 0;
+	struct match *end = verdict->matches;
+	unsigned int next_level = 0, flags = 0;
 
 	for (uint32_t steps = 0;
 	     (index %= STEERING_GROUPS) && steps < GROUPS_PER_TABLE; steps++) {
 		const struct rule_group *group = &steering->groups[index];
-		uint32_t before = verdict->count;
-		uint8_t flags;
+		struct match *first = end;
 
-		if (group->level >= next_level)
-			look_up(steering, index, key, verdict);
+		if (likely(group->level >= next_level))
+			end = look_up(steering, index, key, first,
+				      verdict->matches + VERDICT_MAX_MATCHES);
+		if (end != first) {
+			flags = first->action.flags;
+			if ((flags & RULE_DROPS) ||
+			    (!(flags & RULE_CONTINUES) &&
+			     direction == DIRECTION_RECEIVE))
+				break;
+			next_level = flags & RULE_CONTINUES
+					     ? group->level + 1U
+					     : LEVEL_SEND_SNIFFER;
+		}
 		index = load_acquire(&group->next);
-		if (verdict->count == before)
-			continue;
-		flags = verdict->matches[before].action.flags;
-		verdict->dropped = flags & RULE_DROPS;
-		if (verdict->dropped || (!(flags & RULE_CONTINUES) &&
-					 group->direction == DIRECTION_RECEIVE))
-			return;
-		next_level = flags & RULE_CONTINUES ? group->level + 1U
-						    : LEVEL_SEND_SNIFFER;
 	}
+	verdict->count = end - verdict->matches;
+	verdict->dropped = flags & RULE_DROPS;
 }
 
 void steer(const struct steering *steering, uint32_t port,
 	   enum direction direction, const union flow_key *key,
 	   struct verdict *verdict)
 {
-	uint32_t version;
+	uint32_t version, first = 0;
 
 	do {
 		version = load_acquire(&steering->version);
-		verdict->count = 0;
-		verdict->dropped = false;
-		if (port < STEERING_PORTS)
-			walk(steering,
-			     load_acquire(&steering->ports[port]
-						   .first_group[direction]),
-			     key, verdict);
+		if (likely(port < STEERING_PORTS))
+			first = load_acquire(
+				&steering->ports[port].first_group[direction]);
+		walk(steering, first, direction, key, verdict);
 		__atomic_thread_fence(__ATOMIC_ACQUIRE);
 	} while (unlikely(load_relaxed(&steering->version) != version));
 }

@@ -9,6 +9,8 @@
  */
 #pragma once
 
+#include <string.h>
+
 #include "fabric/flow_rule.h"
 #include "steering/tally.h"
 #include "wire/toeplitz.h"
@@ -168,11 +170,17 @@ static inline bool rule_has_value(const struct steering *steering,
 				  uint32_t index, const uint64_t *words,
 				  uint32_t count)
 {
-	uint64_t difference = 0;
+	const uint64_t *value = steering->rules[index].value;
 
-	for (uint32_t i = 0; i < count; i++)
-		difference |= rule_word(steering, index, i) ^ words[i];
-	return !difference;
+#pragma GCC unroll 4
+	for (size_t i = 0; i < RULE_WORDS; i++) {
+		if (i == count)
+			return true;
+		if (value[i] != words[i])
+			return false;
+	}
+	return !memcmp(steering->rule_rests[index].value, words + RULE_WORDS,
+		       (count - RULE_WORDS) * sizeof(*words));
 }
 
 /* A rule's value and mask as whole keys. */

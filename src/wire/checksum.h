@@ -43,6 +43,21 @@ static inline uint64_t checksum_add(uint64_t sum, const void *data, size_t size)
 	return checksum_add_word(sum, tail);
 }
 
+/* The sum of an IPv4 header's first 20 bytes, with no loop and no carries. */
+static inline uint64_t checksum_add_ipv4(const void *header)
+{
+	uint32_t words[5];
+	uint64_t sum = 0;
+
+#pragma GCC unroll 5
+	for (size_t i = 0; i < ARRAY_SIZE(words); i++) {
+		memcpy(&words[i], (const uint8_t *)header + i * sizeof(*words),
+		       sizeof(*words));
+		sum += words[i];
+	}
+	return sum;
+}
+
 /* The field's value; 0 when the sum included a field that was right. */
 static inline uint16_t checksum_finish(uint64_t sum)
 {

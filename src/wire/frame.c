@@ -51,6 +51,11 @@ static uint16_t read16(const uint8_t *bytes)
 	return be16toh(value);
 }
 
+static bool is_vlan(uint16_t type)
+{
+	return type == ETH_P_8021Q || type == ETH_P_8021AD;
+}
+
 /* Each of these returns the EtherType, or protocol, of what follows. */
 
 static uint16_t parse_ethernet(struct reader *reader,
@@ -64,8 +69,7 @@ static uint16_t parse_ethernet(struct reader *reader,
 	memcpy(layer, header, 2 * (size_t)MAC_SIZE);
 	layer->has = HAS_ETHERNET;
 	type = read16(header + VLAN_TAG_OFFSET);
-	for (int tags = 0; tags < MAX_VLAN_TAGS &&
-			   (type == ETH_P_8021Q || type == ETH_P_8021AD);
+	for (int tags = 0; unlikely(is_vlan(type)) && tags < MAX_VLAN_TAGS;
 	     tags++) {
 		const uint8_t *tag = take(reader, VLAN_TAG_SIZE);
 

@@ -28,7 +28,7 @@ static uint16_t ipv4_checksum(const uint8_t *frame,
 			      const struct layer_offsets *at)
 {
 	const size_t fixed = sizeof(struct iphdr);
-	uint64_t sum = checksum_add(0, frame + at->ip, fixed);
+	uint64_t sum = checksum_add_ipv4(frame + at->ip);
 	uint32_t options = at->transport - at->ip - fixed;
 
 	if (unlikely(options))
