@@ -133,6 +133,9 @@ all_links_are_active() {
 	[[ $(query '.links.count == .links.active') == true ]]
 }
 
+# ASan checks the buffer of a write() once it has returned, and by then another
+# thread of opensm may have taken the reply and freed it.
+# variants: default
 test_link_waits_for_a_stock_sm() {
 	local PATH=$PATH:/usr/sbin
 
