@@ -1,4 +1,4 @@
-# shellcheck shell=bash
+# shellcheck shell=bash disable=SC2154
 # The programs in examples/ethernet/, as the demo runs them.
 # variants: default no-inline no-direct
 

@@ -1,4 +1,4 @@
-# shellcheck shell=bash
+# shellcheck shell=bash disable=SC2154
 # The Ethernet tests of rdma-core's own suite, as Debian ships it.
 # variants: default no-inline no-direct
 

@@ -1,4 +1,4 @@
-# shellcheck shell=bash
+# shellcheck shell=bash disable=SC2154
 # `softhca tap`, each case in a network namespace of its own.
 
 # in_namespace COMMAND...: it may be a function of this file.
