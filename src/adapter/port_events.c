@@ -2,8 +2,6 @@
 
 #include "adapter/engine.h"
 #include "adapter/events.h"
-#include "fabric/counters.h"
-#include "link/endpoint.h"
 
 void port_events_start(struct hca *hca)
 {
@@ -14,8 +12,7 @@ void port_events_start(struct hca *hca)
 		.lmc = port->lmc,
 		.reregistrations = port->reregistrations,
 		.lid = port->lid,
-		.downs = counter_read_full(endpoint.fabric, hca->port,
-					   COUNTER_LINK_DOWNED),
+		.downs = port->link.downs,
 		.gid_prefix = port->gid_prefix,
 		.guid = port->guid,
 	};
@@ -31,7 +28,7 @@ void port_events_notice(struct hca *hca)
 
 	port_events_start(hca);
 	/* The link may have gone and come back between two looks. */
-	interrupted = now->downs > before.downs;
+	interrupted = now->downs != before.downs;
 	if (before.active && (!now->active || interrupted))
 		event_raise(&port, IBV_EVENT_PORT_ERR);
 	if (now->lid != before.lid || now->lmc != before.lmc)

@@ -35,6 +35,8 @@ struct port_link {
 	uint8_t fec_supported[FEC_SPEEDS];
 	uint8_t fec_enabled[FEC_SPEEDS];
 	uint8_t fec_active;
+	/* How often it has gone down. Unlike LinkDowned, it is never set. */
+	uint32_t downs;
 	/* The share of bits that arrive here wrong, before any correction. */
 	double bit_error_rate;
 	/* What that leaves: the chance that one byte's packet is lost here. */

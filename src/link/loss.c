@@ -1,6 +1,7 @@
 #include "link/loss.h"
 
 #include "base/random.h"
+#include "fabric/bit_errors.h"
 
 /* A segment is cut short enough that two errors in it are rare. */
 #define ERRORS_PER_SEGMENT 0.02
@@ -11,15 +12,7 @@ static double draw(void)
 	return (double)(random_next(&endpoint.loss_state) >> 11) * 0x1p-53;
 }
 
-/* 1 - e^-x, to within 2%: the library does without libm. */
-static double chance_of_any(double expected)
-{
-	double x = expected;
-
-	return 1 - 1 / (1 + x * (1 + x / 2 * (1 + x / 3 * (1 + x / 4))));
-}
-
-static bool meets_bit_errors(const struct path *path, double bytes)
+static bool meets_bit_errors(const struct path *path, uint64_t bytes)
 {
 	for (uint32_t i = 0; i < path->egress_count; i++) {
 		const struct port *near =
@@ -28,7 +21,7 @@ static bool meets_bit_errors(const struct path *path, double bytes)
 			fabric_port(endpoint.fabric, near->peer);
 
 		if (far &&
-		    draw() < chance_of_any(far->link.loss_per_byte * bytes)) {
+		    draw() < chance_of_any(far->link.loss_per_byte, bytes)) {
 			counter_add(endpoint.fabric, near->peer,
 				    COUNTER_RCV_ERRORS, 1);
 			return true;
@@ -44,7 +37,7 @@ static bool takes(const struct path *path, uint32_t packets, uint32_t bytes)
 		return true;
 	}
 	return path->loss_per_byte > 0 &&
-	       meets_bit_errors(path, bytes + (double)packets *
+	       meets_bit_errors(path, bytes + (uint64_t)packets *
 						      path->packet_overhead);
 }
 

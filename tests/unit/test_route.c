@@ -78,6 +78,56 @@ static void a_port_that_is_down_carries_nothing(void **state)
 	dest->state = PORT_ACTIVE;
 }
 
+/* Where a packet with `pkey` to host 1 is dropped, and what that counts. */
+static struct route_drop drop_of(uint16_t pkey, uint16_t lid)
+{
+	const struct port *dest = fabric_port(fabric, port_of(1, 0));
+	struct address address = { .lid = lid, .pkey = pkey };
+	struct route route = { .drop.port = FABRIC_NONE };
+
+	if (lid >= LID_FIRST_MULTICAST)
+		assert_int_equal(
+			route_cross(fabric, dest->peer, &address, &route),
+			FABRIC_NONE);
+	else
+		route_walk(fabric, port_of(0, 0), &address, &route);
+	return route.drop;
+}
+
+static void switches_enforce_partitions(void **state)
+{
+	uint32_t in = fabric_port(fabric, port_of(0, 0))->peer;
+	uint32_t out = fabric_port(fabric, port_of(1, 0))->peer;
+	uint16_t lid = fabric_port(fabric, port_of(1, 0))->lid;
+
+	fabric_port(fabric, in)->enforces_inbound = true;
+	fabric_port(fabric, out)->enforces_outbound = true;
+	assert_int_equal(drop_of(0x8011, lid).port, in);
+	assert_int_equal(drop_of(0x8011, lid).counter,
+			 COUNTER_RCV_CONSTRAINT_ERRORS);
+	fabric_port(fabric, in)->pkeys[1] = 0x8011;
+	assert_int_equal(drop_of(0x8011, lid).port, out);
+	assert_int_equal(drop_of(0x8011, lid).counter,
+			 COUNTER_XMIT_CONSTRAINT_ERRORS);
+	fabric_port(fabric, out)->pkeys[1] = 0x0011;
+	assert_int_equal(drop_of(0x8011, lid).port, FABRIC_NONE);
+	assert_int_equal(drop_of(0x0011, lid).port, out);
+
+	/* Bit 13 of the PMA's capabilities: only a stranger's multicast counts.
+	 */
+	assert_int_equal(drop_of(0x0011, LID_FIRST_MULTICAST).port,
+			 FABRIC_NONE);
+	assert_int_equal(drop_of(0x0022, LID_FIRST_MULTICAST).port, out);
+}
+
+static void a_lid_with_no_route_is_a_relay_error(void **state)
+{
+	struct route_drop drop = drop_of(0xffff, 999);
+
+	assert_int_equal(drop.port, fabric_port(fabric, port_of(0, 0))->peer);
+	assert_int_equal(drop.counter, COUNTER_RCV_SWITCH_RELAY_ERRORS);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -85,6 +135,8 @@ int main(void)
 			two_cables_join_hosts_and_none_a_port_to_itself),
 		cmocka_unit_test(the_forwarding_table_decides),
 		cmocka_unit_test(a_port_that_is_down_carries_nothing),
+		cmocka_unit_test(switches_enforce_partitions),
+		cmocka_unit_test(a_lid_with_no_route_is_a_relay_error),
 	};
 
 	return cmocka_run_group_tests(tests, plug_in_a_second_host, NULL);
