@@ -1,12 +1,13 @@
 project('softhca', 'c',
   version: '0.1.0',
   license: 'MIT',
-  meson_version: '>= 0.56',
+  meson_version: '>= 0.57',
   default_options: [
     'c_std=gnu17',
     'warning_level=2',
     'buildtype=debugoptimized',
     'b_lto=true',
+    'b_lto_threads=4',
   ],
 )
 
@@ -38,6 +39,7 @@ endforeach
 # What the library and the command both stand on.
 common = static_library('common',
   base_sources, wire_sources, fabric_sources, steering_sources, link_sources,
+  mgmt_sources,
   include_directories: src_include,
   dependencies: [threads, verbs_headers],
   pic: true,
@@ -54,13 +56,14 @@ preload = shared_module('softhca',
 )
 
 softhca = executable('softhca',
-  mgmt_sources, daemon_sources, cli_sources,
+  daemon_sources, cli_sources,
   include_directories: src_include,
-  dependencies: [threads, verbs_headers, jansson],
+  dependencies: [threads, verbs_headers, jansson, dependency('libpcap')],
   link_with: common,
   install: true,
 )
 
+subdir('examples')
 subdir('tests')
 subdir('bench')
 subdir('man')

@@ -1,0 +1,2 @@
+subdir('ethernet')
+subdir('management')
