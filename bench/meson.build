@@ -8,3 +8,4 @@ if cc.has_function('mallinfo2')
 endif
 
 subdir('ethernet')
+subdir('management')

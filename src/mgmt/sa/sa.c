@@ -5,6 +5,8 @@
 #include "base/clock.h"
 #include "mgmt/sa/query.h"
 
+/* opensm ignores an SM whose key is not its own, and this is its default. */
+#define SM_KEY 1
 #define SM_PRIORITY 15
 #define SM_PRIORITY_SHIFT 4
 /* The first component of a record that belongs to a port. */
@@ -17,6 +19,7 @@ void sa_sm_info(const struct sa *sa, ib_sm_info_t *info)
 
 	*info = (ib_sm_info_t){
 		.guid = htobe64(port ? port->guid : 0),
+		.sm_key = htobe64(SM_KEY),
 		/* A standby SM takes a count that stands still for a death. */
 		.act_count = htobe32(clock_now() / MILLISECOND),
 		.pri_state = SM_PRIORITY << SM_PRIORITY_SHIFT |

@@ -1,0 +1,4 @@
+executable('smp_loop', 'smp_loop.c',
+  include_directories: src_include,
+  dependencies: dependency('libibumad'),
+)

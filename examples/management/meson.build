@@ -1,0 +1,3 @@
+umad = dependency('libibumad')
+
+executable('set_fec', 'set_fec.c', dependencies: umad)

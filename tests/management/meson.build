@@ -1,0 +1,4 @@
+executable('test_umad', 'test_umad.c',
+  dependencies: [cmocka, dependency('libibumad'), threads],
+)
+executable('rc_stream', 'rc_stream.c', dependencies: verbs)
