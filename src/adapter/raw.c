@@ -10,6 +10,7 @@
 /* A WQE's checksum flags have two bits for each layer: IP, then transport. */
 #define OUTER_CHECKSUMS_SHIFT 6
 #define INNER_CHECKSUMS_SHIFT 4
+#define PREFETCH_WQES 2
 
 /* What <infiniband/mlx5dv.h> leaves unnamed in a CQE. */
 #define CQE_TUNNELLED_BYTE 0
@@ -95,11 +96,28 @@ static void put_on_port(struct qp *qp, const struct wqe *wqe,
 	}
 }
 
+/*
+ * Parsing waits for a frame's first bytes, so ask for a later one's now. This
+ * guesses that its WQE is the plainest kind; a wrong prefetch does no harm.
+ */
+static void prefetch_frame(const struct send_queue *queue, uint32_t index)
+{
+	const struct plain_wqe {
+		struct mlx5_wqe_ctrl_seg control;
+		uint8_t ethernet[offsetof(struct mlx5_wqe_eth_seg, inline_hdr)];
+		struct mlx5_wqe_data_seg data;
+	} *wqe = (const void *)(queue->blocks + (index & (queue->count - 1)) *
+							MLX5_SEND_WQE_BB);
+
+	__builtin_prefetch(to_pointer(be64toh(load_relaxed(&wqe->data.addr))));
+}
+
 HOT bool raw_send(struct qp *qp, const struct wqe *wqe,
 		  const struct buffer *payload)
 {
 	struct peer *full;
 
+	prefetch_frame(&qp->send_queue, wqe->index + PREFETCH_WQES);
 	/* With a backlog, this WQE's frames are already on their way. */
 	if (likely(list_is_empty(&qp->frames.backlog)))
 		put_on_port(qp, wqe, payload);

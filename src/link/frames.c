@@ -7,7 +7,6 @@
 #include "wire/offload.h"
 
 #define DEFAULT_PKEY 0xffff
-#define SMALL_FRAME 256
 
 struct waiting_copy {
 	struct list_node node;
@@ -33,15 +32,11 @@ static bool try_send(struct peer *peer, struct segment *segment,
 	return outbound_send(peer, segment, &buffer, 0, 0);
 }
 
-static APART void send_or_keep(struct frame_source *source, uint32_t member,
-			       struct segment *segment, const uint8_t *bytes)
+static APART void keep(struct frame_source *source, uint32_t member,
+		       const struct segment *segment, const uint8_t *bytes)
 {
-	struct waiting_copy *copy;
+	struct waiting_copy *copy = malloc(sizeof(*copy) + segment->length);
 
-	if (list_is_empty(&source->backlog) &&
-	    try_send(peer_connect(member), segment, bytes))
-		return;
-	copy = malloc(sizeof(*copy) + segment->length);
 	if (!copy) {
 		frames_count_drop(segment->dest_port, DROP_RECEIVER_STALLED);
 		return;
@@ -51,25 +46,12 @@ static APART void send_or_keep(struct frame_source *source, uint32_t member,
 	list_append(&source->backlog, &copy->node);
 }
 
-/*
- * The same. For a small frame no call sees `segment`, so its fields go from
- * registers straight to the ring.
- */
 static void send_copy(struct frame_source *source, uint32_t member,
 		      struct segment *segment, const uint8_t *bytes)
 {
-	struct segment copy;
-
-	if (likely(list_is_empty(&source->backlog))) {
-		struct peer *peer = peer_connect(member);
-
-		if (likely(peer && segment->length &&
-			   segment->length <= SMALL_FRAME &&
-			   try_send(peer, segment, bytes)))
-			return;
-	}
-	copy = *segment;
-	send_or_keep(source, member, &copy, bytes);
+	if (unlikely(!list_is_empty(&source->backlog) ||
+		     !try_send(peer_connect(member), segment, bytes)))
+		keep(source, member, segment, bytes);
 }
 
 APART struct peer *frames_flush(struct frame_source *source, bool may_drop)
@@ -184,11 +166,11 @@ static void deliver(struct frame_source *source, uint32_t port, bool receiving,
 		frames_count_drop(port, DROP_OWN_FRAME);
 		return;
 	}
-	describe(frame, action->flags & RULE_SEES_INNER, &segment);
 	segment.dest_qpn = action->qpn;
 	segment.frame.tag = action->tag;
 	segment.frame.hash = match->rss.hash;
 	segment.frame.hashed_fields = match->rss.fields;
+	describe(frame, action->flags & RULE_SEES_INNER, &segment);
 	send_copy(source, qpn_owner(action->qpn).member, &segment,
 		  frame->bytes);
 }
@@ -275,7 +257,7 @@ static APART void flood(struct frame_source *source, const struct frame *frame)
 		uint32_t tap = load_relaxed(&endpoint.steering->taps[i]);
 
 		if (tap != MEMBER_NONE && tap != endpoint.id)
-			send_or_keep(source, tap, &segment, frame->bytes);
+			send_copy(source, tap, &segment, frame->bytes);
 	}
 }
 

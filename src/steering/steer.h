@@ -18,9 +18,12 @@ struct match {
 
 struct verdict {
 	uint32_t count;
-	/* A rule dropped it, so it went no further. */
-	bool dropped;
 	struct match matches[VERDICT_MAX_MATCHES];
+	/*
+	 * A rule dropped it, so it went no further. Next to `count`, both would
+	 * be read by one load, which stalls behind their two stores.
+	 */
+	bool dropped;
 };
 
 static inline bool steering_has_rules(const struct steering *steering,

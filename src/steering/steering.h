@@ -108,6 +108,12 @@ struct rss_hash {
 	struct tally hits[HASH_MAX_QUEUES];
 };
 
+/*
+ * An array's length, with a page to spare. Were all sizes powers of two, the
+ * first entries, which a frame touches in turn, would share one set of the TLB.
+ */
+#define SKEWED(type, count) ((count) + 4096 / sizeof(type) + 1)
+
 struct steering {
 	uint32_t version;
 	/* No entry at or above these has been used. */
@@ -115,15 +121,17 @@ struct steering {
 	/* Members that carry frames to a TAP device, or MEMBER_NONE. */
 	uint32_t taps[STEERING_TAPS];
 	/* By the port's index in the fabric. */
-	struct steering_port ports[STEERING_PORTS];
-	struct rule_group groups[STEERING_GROUPS];
+	struct steering_port
+		ports[SKEWED(struct steering_port, STEERING_PORTS)];
+	struct rule_group groups[SKEWED(struct rule_group, STEERING_GROUPS)];
 	/* A rule's index, under one filter bit for each rule of the chain. */
-	uint32_t buckets[STEERING_BUCKETS];
+	uint32_t buckets[SKEWED(uint32_t, STEERING_BUCKETS)];
 	/* A rule has the same index in these three. */
-	struct rule rules[STEERING_RULES];
+	struct rule rules[SKEWED(struct rule, STEERING_RULES)];
 	struct rule_rest rule_rests[STEERING_RULES];
-	struct rule_hits rule_hits[STEERING_RULES];
-	struct flow_counter counters[STEERING_COUNTERS];
+	struct rule_hits rule_hits[SKEWED(struct rule_hits, STEERING_RULES)];
+	struct flow_counter
+		counters[SKEWED(struct flow_counter, STEERING_COUNTERS)];
 	struct rss_hash hashes[STEERING_HASHES];
 };
 

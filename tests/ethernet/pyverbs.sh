@@ -20,3 +20,4 @@ run_suite() {
 test_flow() { run_suite -k test_flow.; }
 test_rss() { run_suite -k test_rss_traffic.; }
 test_raw_qp() { run_suite -k _raw_qp; }
+test_raw_timestamps() { run_suite -k _raw_traffic; }
