@@ -1,6 +1,9 @@
 /* The Toeplitz hash of receive-side scaling, by tables. */
 #pragma once
 
+#include <endian.h>
+#include <string.h>
+
 #include "base/util.h"
 
 #define TOEPLITZ_KEY_SIZE 40
@@ -22,12 +25,20 @@ static inline uint32_t toeplitz_hash(const uint32_t (**position)[256],
 				     const void *input, size_t size)
 {
 	const uint32_t(*tables)[256] = *position;
-	const uint8_t *bytes = input;
 	uint32_t hash = 0;
 
-#pragma GCC unroll 16
-	for (size_t i = 0; i < size; i++)
-		hash ^= *(tables[i] + bytes[i]);
+	/* Loads are the limit, so the input is read by words. */
+#pragma GCC unroll 4
+	for (size_t at = 0; at < size; at += sizeof(uint32_t)) {
+		size_t count = MIN(size - at, sizeof(uint32_t));
+		uint32_t word = 0;
+
+		memcpy(&word, (const uint8_t *)input + at, count);
+		word = le32toh(word);
+#pragma GCC unroll 4
+		for (size_t i = 0; i < count; i++)
+			hash ^= tables[at + i][word >> 8 * i & 0xff];
+	}
 	*position += size;
 	return hash;
 }
