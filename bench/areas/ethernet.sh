@@ -34,15 +34,17 @@ row_frame_rate() {
 	figure '92 B VXLAN frames, counted, inner RSS' M/s "$rate"
 }
 
-# The frames go to all of the rules, in random order.
+# Each conversation hits a rule of its own, in random order.
 row_many_rules() {
-	local rate insertion crowded_insertion
+	local rate insertion crowded_insertion conversations
 
-	steered 64 100000 100000
-	crowded_insertion=$insertion
-	figure '64 B frames, 100,000 rules over 8 masks' M/s "$rate"
-	steered 64 100000 1
-	versus 'the same frames, one rule' "$rate" '>= 0.5'
+	for conversations in 4,096 100,000; do
+		steered 64 "${conversations/,/}" 100000
+		crowded_insertion=$insertion
+		figure "100,000 rules, 8 masks, $conversations in use" M/s "$rate"
+		steered 64 "${conversations/,/}" 1
+		versus 'the same frames, one rule' "$rate" '>= 0.5'
+	done
 	figure 'inserting a rule beside 100,000' us "$crowded_insertion"
 	steered 64 100 100
 	versus 'beside 100' "$insertion" '<= 1.2'

@@ -30,6 +30,8 @@ enum rule_flag {
 	RULE_LOOPS_MULTICAST = 1 << 4,
 	/* Its queue is told about the packet inside a tunnel. */
 	RULE_SEES_INNER = 1 << 5,
+	/* Set by the daemon: an older rule had the same match. */
+	RULE_HAS_EQUALS = 1 << 6,
 };
 
 /* What a match does. Indexes are in struct steering, and 0 is none. */

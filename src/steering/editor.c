@@ -174,6 +174,7 @@ static int merge_with_equals(const struct steering *steering, uint32_t bucket,
 		     action->tag != other->action.tag))
 			return -EEXIST;
 		action->tag = other->action.tag;
+		action->flags |= RULE_HAS_EQUALS;
 		equals++;
 	}
 	return equals < RULES_PER_MATCH ? 0 : -ENOSPC;

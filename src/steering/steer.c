@@ -72,8 +72,12 @@ static struct match *look_up(const struct steering *steering,
 		if (likely(rule->group == group_index &&
 			   rule_has_value(steering, index, words, count) &&
 			   end < limit &&
-			   fill_match(steering, index, key, first, end)))
+			   fill_match(steering, index, key, first, end))) {
 			end++;
+			/* The rest of the chain is older, and far away. */
+			if (likely(!(rule->action.flags & RULE_HAS_EQUALS)))
+				break;
+		}
 		index = load_acquire(&rule->next_in_bucket);
 	}
 	return end;
