@@ -63,6 +63,9 @@ test_lat() { between_hosts "$FRAMES" raw_ethernet_lat; }
 
 # Without the last two options, perftest 4.5 refuses its own default rate limiter,
 # and waits for completions that it has not asked for.
+# Its server exits as soon as it has posted the last reply, which the adapter's
+# own thread may not have seen yet.
+# variants: default no-direct rdma-core sanitize
 test_burst_lat() {
 	between_hosts $((FRAMES / 10)) raw_ethernet_burst_lat --reply_every 10 \
 		--rate_limit 10 --cq-mod 1

@@ -75,6 +75,18 @@ static void make_echo_reply(uint8_t *ethernet, size_t length)
 		       ethernet + length - icmp, 0);
 }
 
+/* One at a time: after a first reply, ping waits only two round trips. */
+static FILE *start_pings(const char *arguments)
+{
+	char command[256];
+
+	snprintf(command, sizeof(command),
+		 "for i in $(seq %d); do "
+		 "ping -c 1 -W 20 %s >/dev/null || exit 1; done",
+		 PINGS, arguments);
+	return popen(command, "r");
+}
+
 static void ping(void)
 {
 	struct queue *queue = queue_for(
@@ -82,9 +94,7 @@ static void ping(void)
 	FILE *pinger;
 
 	join_tap();
-	pinger = popen("ping -q -A -c 3 -W 20 -s 8000 192.0.2.2 | "
-		       "grep -q ' 3 received'",
-		       "r");
+	pinger = start_pings("-s 8000 192.0.2.2");
 	answer_arp();
 	for (int i = 0; i < PINGS; i++) {
 		struct test_frame frame = copy_of(receive(queue));
@@ -116,8 +126,7 @@ static void vxlan(void)
 	      "&& "
 	      "ip address add 10.0.0.1/24 dev vx0 && ip link set vx0 up && "
 	      "ip neighbour add 10.0.0.2 lladdr 2:0:0:0:0:9 dev vx0");
-	pinger = popen("ping -q -A -c 3 -W 20 10.0.0.2 | grep -q ' 3 received'",
-		       "r");
+	pinger = start_pings("10.0.0.2");
 	answer_arp();
 	for (int i = 0; i < PINGS; i++) {
 		struct received got = receive(spread.queues[hash % RSS_QUEUES]);
