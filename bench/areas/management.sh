@@ -30,7 +30,7 @@ management_figures() {
 
 # management_on_softhca FILE
 management_on_softhca() (
-	cd "$(mktemp -d -p "$workspace")"
+	cd "$(mktemp -d -p "$workspace")" || exit
 	"$softhca" up --fabric management --sm none --topology "$1" >/dev/null
 	trap '"$softhca" down --fabric management' EXIT
 	management_figures 500000 "$softhca" run --fabric management --
@@ -41,7 +41,7 @@ management_on_ibsim() (
 	local -x IBSIM_SOCKNAME=management$BASHPID
 	local deadline=$((SECONDS + 60))
 
-	cd "$(mktemp -d -p "$workspace")"
+	cd "$(mktemp -d -p "$workspace")" || exit
 	ibsim -s -n -N 16384 -S 2048 -P 131072 "$1" &>ibsim.log &
 	simulator=$!
 	trap 'kill "$simulator"' EXIT

@@ -37,7 +37,11 @@ prints() {
 # start_opensm N [OPTION]...: on host N, logging to smN/log. Sets `opensm`.
 start_opensm() {
 	local -x OSM_TMP_DIR=$SCRATCH/sm$1 OSM_CACHE_DIR=$SCRATCH/sm$1
+	local -x ASAN_OPTIONS=${ASAN_OPTIONS:-}:suppressions=$SCRATCH/suppressions
 
+	# ASan checks write's buffer afterwards, when another of opensm's threads
+	# may have had the response and freed it.
+	echo interceptor_name:write >"$SCRATCH/suppressions"
 	mkdir -p "$OSM_TMP_DIR"
 	softhca run --host "node000$1" -- \
 		opensm -d 2 -e -f "$OSM_TMP_DIR/log" -s 0 "${@:2}" >/dev/null &

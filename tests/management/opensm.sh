@@ -95,11 +95,15 @@ test_description_trap() {
 }
 
 test_handover() {
-	managed_fat_tree -p 1
-	start_opensm 8 -p 9
+	managed_fat_tree -p 5
+	echo 'sm_priority 1' >options
+	start_opensm 8 -F options
+	wait_until logged 8 'Entering STANDBY'
+	echo 'sm_priority 9' >options
+	kill -HUP "$opensm"
 	wait_until logged 1 'Entering STANDBY'
 	wait_until prints 'guid 0x2c90300000080, .* state 3' on 3 sminfo
-	assert_equal "$(port_file 3 sm_lid)" "$(port_file 8 lid)"
+	wait_until prints "^$(port_file 8 lid)\$" port_file 3 sm_lid
 }
 
 test_stands_by_for_the_builtin_sm() {

@@ -74,6 +74,9 @@ int umad_ioctl(struct file *file, unsigned long request, void *argument,
 ssize_t umad_read(struct file *file, void *data, size_t size);
 ssize_t umad_write(struct file *file, const void *data, size_t size);
 
+/* Make the descriptor readable `count` more times. It needs no lock. */
+void umad_count_arrivals(struct umad_device *device, uint64_t count);
+
 /* For the rest, the caller holds the lock. Errors are -errno. */
 
 /*
@@ -82,7 +85,7 @@ ssize_t umad_write(struct file *file, const void *data, size_t size);
  */
 int umad_tell_daemon(struct umad_device *device, struct mad_message *message,
 		     const void *mad);
-/* Queue a response that the daemon never saw. */
+/* Queue a response that the daemon never saw. The caller then counts it. */
 int umad_queue(struct umad_device *device,
 	       const struct ib_user_mad_hdr *address,
 	       const struct umad_packet *mad);

@@ -9,7 +9,7 @@
 /* More reads than a program will ever make. */
 #define ENDLESS_ARRIVALS (1ULL << 62)
 
-static void count_arrivals(struct umad_device *device, uint64_t count)
+void umad_count_arrivals(struct umad_device *device, uint64_t count)
 {
 	syscall(SYS_write, hidden_fd_number(&device->arrivals), &count,
 		sizeof(count));
@@ -19,7 +19,7 @@ static void count_arrivals(struct umad_device *device, uint64_t count)
 static int die(struct umad_device *device)
 {
 	if (!device->is_dead)
-		count_arrivals(device, ENDLESS_ARRIVALS);
+		umad_count_arrivals(device, ENDLESS_ARRIVALS);
 	device->is_dead = true;
 	return -EIO;
 }
@@ -41,10 +41,7 @@ int umad_queue(struct umad_device *device,
 	       const struct ib_user_mad_hdr *address,
 	       const struct umad_packet *mad)
 {
-	if (!append(device, address, mad))
-		return -ENOMEM;
-	count_arrivals(device, 1);
-	return 0;
+	return append(device, address, mad) ? 0 : -ENOMEM;
 }
 
 /* Wait for the daemon's next message. A MAD goes to the inbox. */
@@ -140,7 +137,7 @@ static ssize_t take_record(struct umad_device *device, void *data, size_t size)
 			return -EIO;
 	result = copy_out(device, record, data, size);
 	if (result < 0)
-		count_arrivals(device, 1);
+		umad_count_arrivals(device, 1);
 	else
 		free_record(device, record);
 	return result;
@@ -157,7 +154,7 @@ static void abandon_wait(void *argument)
 	struct wait *wait = argument;
 
 	if (wait->taken)
-		count_arrivals(wait->device, wait->taken);
+		umad_count_arrivals(wait->device, wait->taken);
 }
 
 static int await_arrival(struct umad_device *device)

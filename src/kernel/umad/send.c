@@ -13,6 +13,9 @@
 
 #define SHORTEST_MAD offsetof(struct umad_rmpp_packet, data)
 
+/* Besides 0 and -errno: the response is in the inbox, and not yet counted. */
+#define QUEUED 1
+
 enum outcome {
 	OUTCOME_NOT_SENT,
 	OUTCOME_LOST,
@@ -104,7 +107,7 @@ static int send_request(struct umad_device *device, struct umad_agent *agent,
 		sender = mad_sender(device->fabric, device->port, packet);
 		sender.id = message->address.id;
 		sender.length = MAD_SIZE;
-		return umad_queue(device, &sender, &packet->mad);
+		return umad_queue(device, &sender, &packet->mad) ?: QUEUED;
 	}
 	message->type = outcome == OUTCOME_LOST ? MAD_AWAIT : MAD_SEND;
 	agent->fresh_tids = MAX(agent->fresh_tids, tid + 1ULL);
@@ -151,14 +154,17 @@ static int send_mad(struct umad_device *device, const uint8_t *data,
 ssize_t umad_write(struct file *file, const void *data, size_t size)
 {
 	struct umad_device *device = to_umad_device(file);
-	int err;
+	int result;
 
 	if (!data)
 		return -EFAULT;
 	/* A performance agent must see this process's own traffic. */
 	engine_publish_counters();
 	pthread_mutex_lock(&device->lock);
-	err = send_mad(device, data, size);
+	result = send_mad(device, data, size);
 	pthread_mutex_unlock(&device->lock);
-	return err ? err : (ssize_t)size;
+	/* A reader that was woken under the lock would only wait for it. */
+	if (result == QUEUED)
+		umad_count_arrivals(device, 1);
+	return result < 0 ? result : (ssize_t)size;
 }

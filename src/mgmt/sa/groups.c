@@ -128,22 +128,19 @@ void sa_reroute(struct sa *sa)
 			sa_route_group(sa, sa->groups[i]);
 }
 
-static void remove_member(struct sa_group *group, struct sa_member *member)
-{
-	list_remove(&group->members, &member->node);
-	free(member);
-}
-
-/* After members have come or gone. It may free the group. */
+/* After join states have changed. It frees what is no longer needed. */
 static void update_group(struct query *query, struct sa_group *group)
 {
 	bool lives = group->permanent;
 
 	list_for_each(struct sa_member, member, &group->members, node)
 		lives |= !!(member->join_state & FULL_MEMBERSHIPS);
-	if (!lives)
-		list_for_each(struct sa_member, member, &group->members, node)
-			remove_member(group, member);
+	list_for_each(struct sa_member, member, &group->members, node) {
+		if (lives && member->join_state)
+			continue;
+		list_remove(&group->members, &member->node);
+		free(member);
+	}
 	if (sa_route_group(query->sa, group))
 		query->status = SA_STATUS(NO_RESOURCES);
 	if (lives)
@@ -333,8 +330,6 @@ static void leave(struct query *query)
 	record.scope_state &= ~JOIN_STATE_MASK | wanted_state(query);
 	query_add(query, &record);
 	member->join_state &= ~wanted_state(query);
-	if (!member->join_state)
-		remove_member(group, member);
 	update_group(query, group);
 }
 

@@ -92,10 +92,10 @@ static void gather_for_ports(struct query *query)
 
 static void gather(struct query *query)
 {
-	if (query->type->offer)
-		query->type->offer(query);
-	else
+	if (query->type->offer_for)
 		gather_for_ports(query);
+	else
+		query->type->offer(query);
 }
 
 static uint16_t perform(struct query *query)
@@ -124,16 +124,16 @@ static uint16_t perform(struct query *query)
 struct umad_sa_packet *
 sa_answer(struct sa *sa, const struct umad_sa_packet *request, size_t *length)
 {
+	struct umad_sa_packet *response = calloc(1, sizeof(*response));
 	struct query query = {
 		.sa = sa,
 		.fabric = sa->fabric,
 		.type = find_type(be16toh(request->mad_hdr.attr_id)),
 		.request = request,
 		.mask = request->comp_mask,
-		.response = calloc(1, MAD_SIZE),
+		.response = (uint8_t *)response,
 		.capacity = MAD_SIZE,
 	};
-	struct umad_sa_packet *response;
 	uint16_t status, size;
 
 	if (!query.response)
