@@ -14,6 +14,7 @@
 #include "base/slots.h"
 
 struct event_queue;
+struct memory_key;
 
 /* One opening of one adapter. */
 struct hca {
@@ -48,6 +49,8 @@ struct engine {
 	struct slots qps;
 	struct slots cqs;
 	struct slots keys;
+	/* The one found last, or NULL. Most programs use few. */
+	const struct memory_key *last_key;
 	/* The fabric's block behind each 256 slots of `qps`. */
 	uint16_t *qpn_blocks;
 	struct list hcas;

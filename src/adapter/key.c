@@ -63,6 +63,7 @@ int key_create(struct memory_key *region)
 
 void key_destroy(struct memory_key *region)
 {
+	engine.last_key = NULL;
 	slots_remove(&engine.keys, key_slot(region->key, endpoint.id));
 	close_to_peers(region);
 }

@@ -73,7 +73,10 @@ static inline enum key_fault key_check(const struct memory_key *region,
 
 static inline const struct memory_key *key_find(uint32_t key)
 {
-	return slots_get(&engine.keys, key_slot(key, endpoint.id));
+	if (unlikely(!engine.last_key || engine.last_key->key != key))
+		engine.last_key =
+			slots_get(&engine.keys, key_slot(key, endpoint.id));
+	return engine.last_key;
 }
 
 static inline enum key_fault key_resolve(const struct key_use *use,

@@ -118,6 +118,7 @@ HOT bool raw_send(struct qp *qp, const struct wqe *wqe,
 	struct peer *full;
 
 	prefetch_frame(&qp->send_queue, wqe->index + PREFETCH_WQES);
+	wqe_prefetch_next_frame(qp, wqe);
 	/* With a backlog, this WQE's frames are already on their way. */
 	if (likely(list_is_empty(&qp->frames.backlog)))
 		put_on_port(qp, wqe, payload);

@@ -235,3 +235,15 @@ enum work_error wqe_resolve(const struct qp *qp, const struct wqe *wqe,
 	}
 	return WORK_OK;
 }
+
+void wqe_prefetch_next_frame(const struct qp *qp, const struct wqe *wqe)
+{
+	uint16_t next = wqe->index + wqe->blocks;
+	const void *block = block_at(&qp->send_queue, next);
+	const struct mlx5_wqe_data_seg *units = block;
+
+	/* A guess, after the control and Ethernet units. A wrong one is
+	 * harmless. */
+	if (next != send_queue_posted(&qp->send_queue))
+		__builtin_prefetch(to_pointer(be64toh(units[2].addr)));
+}

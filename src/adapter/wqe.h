@@ -61,6 +61,10 @@ enum work_error wqe_parse(const struct qp *qp, uint16_t index, struct wqe *wqe);
 enum work_error wqe_resolve(const struct qp *qp, const struct wqe *wqe,
 			    struct buffer *buffer, struct key_use *culprit);
 
+/* Start loading the first bytes of the frame after `wqe`'s, if one is posted.
+ */
+void wqe_prefetch_next_frame(const struct qp *qp, const struct wqe *wqe);
+
 static inline bool wqe_fetches(const struct wqe *wqe)
 {
 	return wqe->operation >= OP_READ;

@@ -229,11 +229,9 @@ static bool has_length(const struct frame *frame, uint32_t port)
 static void arrive(struct frame_source *source, struct station *station,
 		   const struct frame *frame)
 {
-	if (!station->has_link)
-		return;
-	switch_count(station, true, mac_is_multicast(frame->bytes),
-		     frame->length);
-	apply_receive_rules(source, station->port, frame);
+	if (station->has_link &&
+	    switch_carry(station, true, frame->bytes, frame->length))
+		apply_receive_rules(source, station->port, frame);
 }
 
 void frames_arrive(struct frame_source *source, uint32_t port,
@@ -312,8 +310,7 @@ void frames_transmit(struct frame_source *source, const struct frame *frame)
 		if (!multicast)
 			return;
 	}
-	if (!self->has_link)
-		return;
-	switch_count(self, false, multicast, MAX(frame->length, FRAME_PADDED));
-	frames_switch(source, frame);
+	if (self->has_link && switch_carry(self, false, frame->bytes,
+					   MAX(frame->length, FRAME_PADDED)))
+		frames_switch(source, frame);
 }

@@ -3,7 +3,7 @@
 #include "link/loan.h"
 
 #define STREAM_MIN 16
-#define STREAM_REST MICROSECOND
+#define STREAM_REST (2 * MICROSECOND)
 
 static bool find_payload(struct arrival *arrival)
 {

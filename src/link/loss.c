@@ -14,7 +14,8 @@ static double draw(void)
 
 static bool meets_bit_errors(const struct path *path, uint64_t bytes)
 {
-	for (uint32_t i = 0; i < path->egress_count; i++) {
+	for (uint32_t i = 0; path->loss_per_byte > 0 && i < path->egress_count;
+	     i++) {
 		const struct port *near =
 			fabric_port(endpoint.fabric, path->egress[i]);
 		const struct port *far =
@@ -30,15 +31,24 @@ static bool meets_bit_errors(const struct path *path, uint64_t bytes)
 	return false;
 }
 
+static bool meets_drop_fault(void)
+{
+	if (draw() >= (double)endpoint.loss / DROP_CERTAIN)
+		return false;
+	add_relaxed(&endpoint.fabric->drop.hits, 1);
+	return true;
+}
+
 static bool takes(const struct path *path, uint32_t packets, uint32_t bytes)
 {
-	if (endpoint.loss && draw() < (double)endpoint.loss / DROP_CERTAIN) {
-		add_relaxed(&endpoint.fabric->drop.hits, 1);
-		return true;
-	}
-	return path->loss_per_byte > 0 &&
+	return meets_drop_fault() ||
 	       meets_bit_errors(path, bytes + (uint64_t)packets *
 						      path->packet_overhead);
+}
+
+APART bool loss_takes_frame(const struct path *cable, uint32_t bytes, bool last)
+{
+	return (last && meets_drop_fault()) || meets_bit_errors(cable, bytes);
 }
 
 APART bool loss_takes_packet(const struct path *path, uint32_t bytes)

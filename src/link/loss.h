@@ -10,3 +10,6 @@
 bool loss_takes_segment(const struct path *path, struct segment *segment);
 /* The same for one packet with this many bytes besides its headers. */
 bool loss_takes_packet(const struct path *path, uint32_t bytes);
+/* The same for a frame on one cable. The drop fault has its turn at the last.
+ */
+bool loss_takes_frame(const struct path *cable, uint32_t bytes, bool last);

@@ -15,6 +15,7 @@
 #define UNRELIABLE_PATIENCE (500 * MILLISECOND)
 /* Reading a tail slows its writer, so idle receipts gather up to here. */
 #define REAP_BATCH (2 * KIB)
+#define REAP_AHEAD (16ULL * CACHE_LINE)
 #define EARLY_PASSES 12
 #define NUDGE_AFTER (20 * MICROSECOND)
 
@@ -47,7 +48,9 @@ static void publish(struct outbound *out, uint8_t kind, uint32_t size)
 	store_release(&record->stamp, ring_stamp(out->head));
 	out->head += size;
 	/* The consumer has the lines ahead from the last lap. */
-	prefetch_for_write(ring_record(out->ring, out->head + PREFETCH_AHEAD));
+	for (uint32_t at = 0; at < MIN(size, PREFETCH_AHEAD); at += CACHE_LINE)
+		prefetch_for_write(ring_record(
+			out->ring, out->head + PREFETCH_AHEAD - at));
 }
 
 static struct record *open_record(struct outbound *out, uint32_t size)
@@ -254,6 +257,12 @@ const struct segment *outbound_reap(struct peer *peer, uint64_t limit,
 	while (out->reaped < limit) {
 		struct record *record = ring_record(out->ring, out->reaped);
 
+		/* The consumer has these lines now, and the next lap needs
+		 * them. */
+		for (; out->prefetched < MIN(limit, out->reaped + REAP_AHEAD);
+		     out->prefetched += CACHE_LINE)
+			prefetch_for_write(
+				ring_record(out->ring, out->prefetched));
 		free_record(out, record);
 		if (wants_receipt(record)) {
 			*receipt = record->receipt;

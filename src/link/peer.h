@@ -11,6 +11,7 @@ struct outbound {
 	struct ring *ring;
 	uint64_t head;
 	uint64_t reaped;
+	uint64_t prefetched;
 	/* The end of the last record whose receipt is waited for. */
 	uint64_t urgent;
 	/* Passes in which it is too early to look for that. */

@@ -3,6 +3,8 @@
 #include <linux/if_ether.h>
 #include <stdlib.h>
 
+#include "link/loss.h"
+
 static struct stations stations;
 
 static APART void take_census(void)
@@ -80,14 +82,17 @@ static APART struct path *cable_of(const struct station *station, bool towards,
 	return path_get(towards ? port->peer : station->port, &nobody);
 }
 
-void switch_count(struct station *station, bool towards, bool multicast,
-		  uint32_t length)
+bool switch_carry(struct station *station, bool towards,
+		  const uint8_t dest[MAC_SIZE], uint32_t length)
 {
+	bool multicast = mac_is_multicast(dest);
 	struct path **cable = &station->cables[towards][multicast];
 
 	if (unlikely(!*cable))
 		*cable = cable_of(station, towards, multicast);
 	path_count_whole(*cable, 1, length + ETH_FCS_LEN);
+	return likely(!(*cable)->lossy) ||
+	       !loss_takes_frame(*cable, length + ETH_FCS_LEN, towards);
 }
 
 void switch_forget(void)

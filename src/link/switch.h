@@ -24,7 +24,7 @@ const struct stations *switch_stations(void);
 struct station *switch_find_port(uint32_t port);
 struct station *switch_find_mac(const uint8_t mac[MAC_SIZE]);
 
-/* Count a frame on the station's cable. */
-void switch_count(struct station *station, bool towards, bool multicast,
-		  uint32_t length);
+/* Count a frame on the station's cable. Returns false if it is lost there. */
+bool switch_carry(struct station *station, bool towards,
+		  const uint8_t dest[MAC_SIZE], uint32_t length);
 void switch_forget(void);

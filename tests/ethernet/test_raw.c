@@ -112,6 +112,24 @@ static void switch_floods_all_but_adapters_addresses(void)
 	finish();
 }
 
+static void cables_lose_frames_on_demand(void)
+{
+	struct test_frame frame;
+	struct queue *queue;
+
+	wire_start();
+	queue = queue_for(RULE());
+	shell("softhca fault add drop --probability 1");
+	WIRE(.seed = 1);
+	shell("softhca fault clear");
+	shell("softhca link mlx5_1/1 set fec=none ber=0.5");
+	WIRE(.seed = 2);
+	shell("softhca link mlx5_1/1 set ber=0");
+	frame = WIRE(.seed = 3);
+	expect_frame(queue, &frame);
+	finish();
+}
+
 static void only_the_switch_pads(void)
 {
 	struct test_frame frame;
@@ -291,6 +309,7 @@ const struct test_case cases[] = {
 	CASE(between_hosts, ROCE_ONLY | BOTH_APIS),
 	CASE(gather, ROCE_ONLY | BOTH_APIS),
 	CASE(switch_floods_all_but_adapters_addresses, ROCE_ONLY),
+	CASE(cables_lose_frames_on_demand, ROCE_ONLY),
 	CASE(only_the_switch_pads, ROCE_ONLY),
 	CASE(oversized_frames_are_dropped, ROCE_ONLY),
 	TABLE(loopback, ROCE_ONLY, loops),
