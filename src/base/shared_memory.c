@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <stdint.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
@@ -38,4 +39,14 @@ void *shared_memory_map(int fd, size_t size)
 		return NULL;
 	madvise(memory, size, MADV_DONTFORK);
 	return memory;
+}
+
+void shared_memory_discard(void *start, void *end)
+{
+	size_t page = getpagesize();
+	char *first = (char *)start + -(uintptr_t)start % page;
+	char *last = (char *)end - (uintptr_t)end % page;
+
+	if (first < last)
+		madvise(first, last - first, MADV_REMOVE);
 }

@@ -2,7 +2,11 @@
 
 #include <errno.h>
 
+#include "base/shared_memory.h"
 #include "fabric/member.h"
+
+/* Fewer rules than this hold too little memory to be worth giving back. */
+#define MANY_RULES 4096
 
 static const uint32_t capacities[RESOURCE_COUNT] = {
 	[RESOURCE_RULE] = STEERING_RULES,
@@ -276,6 +280,19 @@ static void remove_rule(struct steering_editor *editor, uint32_t index)
 	drop_group_if_empty(editor, group);
 }
 
+/* The hits stay, because a sender may be late in adding to them. */
+static void shrink_if_no_rules(struct steering_editor *editor)
+{
+	struct steering *steering = editor->steering;
+	struct slots *owners = &editor->owners[RESOURCE_RULE];
+
+	if (owners->count < MANY_RULES || owners->free_count < owners->count)
+		return;
+	slots_release(owners);
+	store_release(&steering->extent[RESOURCE_RULE], 0);
+	shared_memory_discard(steering->buckets, steering->rule_hits);
+}
+
 int steering_release(struct steering_editor *editor, uint32_t member,
 		     enum steering_resource resource, uint32_t index)
 {
@@ -292,6 +309,7 @@ int steering_release(struct steering_editor *editor, uint32_t member,
 		store_release(&steering->taps[index], MEMBER_NONE);
 	slots_remove(&editor->owners[resource], index - 1);
 	editor->owned[member_slot(member)]--;
+	shrink_if_no_rules(editor);
 	return 0;
 }
 

@@ -201,6 +201,39 @@ static void one_match_has_many_destinations(void)
 	finish();
 }
 
+static long daemon_kilobytes(void)
+{
+	return strtol(
+		shell("awk '/^VmRSS/ { print $2 }' /proc/$(softhca status "
+		      "--json | env -u LD_PRELOAD jq .daemon_pid)/status"),
+		NULL, 10);
+}
+
+static void an_emptied_table_gives_its_memory_back(void)
+{
+	static struct ibv_flow *many[10000];
+	struct test_frame frame;
+	struct queue *queue;
+	long crowded;
+
+	wire_start();
+	queue = QUEUE();
+	for (size_t i = 0; i < ARRAY_SIZE(many); i++) {
+		many[i] = try_flow(queue->qp, RULE(.specs = { TO_PORT(i) }));
+		assert_non_null(many[i]);
+	}
+	crowded = daemon_kilobytes();
+	for (size_t i = 0; i < ARRAY_SIZE(many); i++)
+		assert_ok(ibv_destroy_flow(many[i]));
+	assert_true(daemon_kilobytes() < crowded - 1000);
+
+	add_flow(queue->qp, RULE(.specs = { UDP(), TAG(7) }));
+	frame = WIRE();
+	assert_int_equal(expect_frame(queue, &frame).tag, 7);
+	assert_string_equal(flows("[.rules[].hits]"), "[1]");
+	finish();
+}
+
 static void masks_have_a_limit(void)
 {
 	struct rule rule = { .specs = { UDP(.val.dst_port = UINT16_MAX) } };
@@ -301,6 +334,7 @@ const struct test_case cases[] = {
 	CASE(drop_hides_from_later_rules, ROCE_ONLY),
 	CASE(egress, ROCE_ONLY),
 	CASE(one_match_has_many_destinations, ROCE_ONLY),
+	CASE(an_emptied_table_gives_its_memory_back, ROCE_ONLY),
 	CASE(masks_have_a_limit, ROCE_ONLY),
 	CASE(processes_share_a_table_until_they_die, ROCE_ONLY),
 	CASE(changes_do_not_disturb_other_rules, ROCE_ONLY),
