@@ -16,6 +16,7 @@ subdir('counters')
 subdir('ethernet')
 
 cli_sources = cli_counters_sources + cli_ethernet_sources + files(
+  'background.c',
   'blueprint.c',
   'daemon.c',
   'down.c',

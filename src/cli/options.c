@@ -69,7 +69,7 @@ static const struct option_info {
 	[OPTION_NO_INLINE] = { "no-inline", NULL,
 			       "drive the adapter from its own thread only" },
 	[OPTION_FOREGROUND] = { "foreground", NULL,
-				"serve the fabric in this process" },
+				"serve in this process, not in a daemon" },
 	[OPTION_ALL] = { "all", NULL, "show every host of a large fabric" },
 	[OPTION_JSON] = { "json", NULL, "print JSON" },
 	[OPTION_PROBABILITY] = { "probability", "P",

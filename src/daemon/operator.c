@@ -119,8 +119,7 @@ static bool operate_on(struct fabric *fabric,
 
 static int retire(struct server *server)
 {
-	if (server->permanent || server->members.count > server->servants ||
-	    !list_is_empty(&server->holds))
+	if (server_is_in_use(server))
 		return -EBUSY;
 	server->stopping = true;
 	return 0;

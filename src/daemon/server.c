@@ -154,7 +154,7 @@ int server_init(struct server *server, int listener,
 	return 0;
 }
 
-static bool is_in_use(const struct server *server)
+bool server_is_in_use(const struct server *server)
 {
 	return server->permanent || server->members.count > server->servants ||
 	       !list_is_empty(&server->holds);
@@ -180,7 +180,7 @@ void server_run(struct server *server)
 	while (!server->stopping) {
 		uint64_t now = clock_now();
 
-		if (is_in_use(server)) {
+		if (server_is_in_use(server)) {
 			handle_events(server, -1);
 			idle_end = clock_now() + server->linger;
 		} else if (now < idle_end) {

@@ -64,6 +64,7 @@ int server_init(struct server *server, int listener,
 		const sigset_t *stop_signals);
 /* Serve until stopped or idle. Connections stay open until the process ends. */
 void server_run(struct server *server);
+bool server_is_in_use(const struct server *server);
 
 /* Keep the fabric while a process lives. On success it owns `pidfd`. */
 int server_hold(struct server *server, int pidfd);

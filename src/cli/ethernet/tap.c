@@ -9,9 +9,9 @@
 #include <pthread.h>
 #include <stdio.h>
 #include <sys/ioctl.h>
-#include <sys/wait.h>
 
 #include "base/log.h"
+#include "cli/background.h"
 #include "cli/command.h"
 #include "cli/ethernet/ethernet_port.h"
 #include "cli/ethernet/pump.h"
@@ -134,8 +134,7 @@ static void carry_to_device(void)
 	}
 }
 
-/* `ready` is the pipe to the waiting parent, or -1 in the foreground. */
-static int serve(const struct arguments *arguments, int ready)
+static int serve(const struct arguments *arguments)
 {
 	pthread_t thread;
 	int err;
@@ -149,41 +148,9 @@ static int serve(const struct arguments *arguments, int ready)
 	printf("%s is on the Ethernet switch, served by process %d\n",
 	       arguments->operands[0], getpid());
 	fflush(stdout);
-	if (ready >= 0) {
-		if (chdir("/") || !freopen("/dev/null", "r", stdin) ||
-		    !freopen("/dev/null", "w", stdout) ||
-		    !freopen("/dev/null", "w", stderr))
-			return EXIT_FAILURE;
-		(void)!write(ready, "", 1);
-		close(ready);
-	}
+	background_ready();
 	carry_to_device();
 	return EXIT_SUCCESS;
-}
-
-/* A member's mappings do not survive a fork, so the child is what joins. */
-static int serve_in_background(const struct arguments *arguments)
-{
-	int ready[2], fd;
-	pid_t child;
-	char byte;
-
-	closefrom(STDERR_FILENO + 1);
-	/* Nothing of ours may land on a standard descriptor that is closed. */
-	while ((fd = open("/dev/null", O_RDWR)) >= 0 && fd <= STDERR_FILENO)
-		;
-	child = fd < 0 || close(fd) || pipe(ready) ? -1 : fork();
-	if (child < 0)
-		return refuse(EXIT_FAILURE, "cannot start a process: %m");
-	close(ready[child ? 1 : 0]);
-	if (!child) {
-		setsid();
-		return serve(arguments, ready[1]);
-	}
-	if (read(ready[0], &byte, 1) == 1)
-		return EXIT_SUCCESS;
-	waitpid(child, NULL, 0);
-	return EXIT_FAILURE;
 }
 
 static int run_tap(const struct arguments *arguments)
@@ -191,9 +158,10 @@ static int run_tap(const struct arguments *arguments)
 	if (!arguments->operands[0] || arguments->operands[1])
 		return refuse(EXIT_USAGE,
 			      "`tap` needs the name of one TAP device");
-	return arguments->option[OPTION_FOREGROUND]
-		       ? serve(arguments, -1)
-		       : serve_in_background(arguments);
+	if (arguments->option[OPTION_FOREGROUND])
+		return serve(arguments);
+	/* A member's mappings do not survive a fork, so the child joins. */
+	return background_start(serve, arguments);
 }
 
 const struct command tap_command = {
