@@ -24,6 +24,18 @@ softhca - an mlx5-compatible RDMA adapter and its fabric, in user space
 
 *softhca fault* [*--fabric* _NAME_] *add drop --probability* _P_ [*--seed* _S_] | *list* | *clear*
 
+*softhca counter* [*--fabric* _NAME_] *get* [*--json*] _PORT_ [_COUNTER_] | *set* _PORT_ _COUNTER_ _VALUE_
+
+*softhca reg* [*--fabric* _NAME_] *PPCNT* _PORT_ *--group* _N_ [*--json*] [*--clear*]
+
+*softhca sysfs* [*--fabric* _NAME_] [*--host* _HOST_] _DIRECTORY_
+
+*softhca flows* [*--fabric* _NAME_] [*--json*] [*--explain* _FILE_ [*--port* _PORT_]]
+
+*softhca replay* [*--fabric* _NAME_] [*--port* _PORT_] [*--timed*] [*--loop* _N_] _FILE_
+
+*softhca tap* [*--fabric* _NAME_] [*--foreground*] _DEVICE_
+
 # DESCRIPTION
 
 softhca runs unmodified RDMA programs, and the unmodified rdma-core, with no
@@ -92,6 +104,31 @@ A fabric belongs to one user. Its programs trust each other with their memory.
 *fault list*, *fault clear*
 	Show the fault and how many packets it has hit; remove it.
 
+*counter get*, *counter set*
+	Show one or all of a port's counters; set one, up to 2^63 - 1. A
+	_COUNTER_ is named as in sysfs or as by *perfquery*(8).
+
+*reg PPCNT*
+	Show one group of a port's PPCNT register, by the register's field names.
+
+*sysfs*
+	Copy a host's sysfs tree to _DIRECTORY_/class, and refresh it twice a
+	second until killed. This is for programs that bypass libc.
+
+*flows*
+	Show the steering rules with their hits, the RSS tables with each queue's
+	share, and dropped frames by reason.
+
+*replay*
+	Deliver every frame of a pcap or pcapng file, or of standard input for
+	*-*, to an Ethernet port, whatever its addresses. It waits for room, and
+	ends when the adapter has taken every frame.
+
+*tap*
+	Join an existing TAP device to the Ethernet switch, and return. Frames
+	are carried until the fabric or the device ends. It does not keep the
+	fabric running.
+
 # OPTIONS
 
 *--fabric* _NAME_
@@ -133,8 +170,8 @@ A fabric belongs to one user. Its programs trust each other with their memory.
 	calls. This is slower.
 
 *--foreground*
-	Serve the fabric in this process, until *down*, SIGTERM, SIGINT or SIGHUP.
-	It prints one line when ready, and fails if the fabric is running.
+	Serve in this process, until *down*, SIGTERM, SIGINT or SIGHUP. It prints
+	one line when ready. With it, *up* fails if the fabric is running.
 
 *--all*
 	Show idle hosts too when there are more than 32. JSON always has them.
@@ -147,6 +184,26 @@ A fabric belongs to one user. Its programs trust each other with their memory.
 
 *--seed* _S_
 	The whole number that decides which packets are lost. The default is 1.
+
+*--group* _N_
+	0x20 for the InfiniBand port counters, 0x12 for the physical layer, or 0
+	for IEEE 802.3.
+
+*--clear*
+	Clear the group's counters once they are read.
+
+*--explain* _FILE_
+	Say for each frame of a capture which rule takes it, the hashed fields,
+	the hash and the queue. Nothing is delivered or counted.
+
+*--port* _PORT_
+	The Ethernet port. The default is *mlx5_1/1*.
+
+*--timed*
+	Keep the gaps between the capture's frames.
+
+*--loop* _N_
+	Play the capture _N_ times, or for ever if _N_ is 0.
 
 *-h*, *--help*, *--version*
 	Print the help or the version.

@@ -11,11 +11,14 @@ refuses() {
 }
 
 test_help_and_manual_cover_every_option() {
-	local command option
+	local commands command option
 
 	assert_matches "$(softhca --version)" '^softhca [0-9]+\.[0-9]+'
-	for command in run up down status env fault link route topology; do
-		assert_matches "$(softhca --help)" "^  $command "
+	commands=$(softhca --help | awk '/^  [a-z]/ { print $1 }')
+	assert_contains "$commands" topology
+	for command in $commands; do
+		grep -qF "*softhca $command" "$ROOT/man/softhca.1.scd" ||
+			fail "the manual lacks $command"
 		assert_status 0 softhca "$command" --help
 		assert_contains "$stdout" "usage: softhca $command"
 		while read -r option; do

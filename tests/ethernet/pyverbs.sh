@@ -2,7 +2,8 @@
 # The Ethernet tests of rdma-core's own suite, as Debian ships it.
 # variants: default no-inline no-direct
 
-readonly SUITE=/usr/share/doc/rdma-core/tests PYTHON=/usr/bin/python3
+readonly SUITE=${SOFTHCA_TEST_UNPACKED:-}/usr/share/doc/rdma-core/tests
+readonly PYTHON=/usr/bin/python3
 
 # run_suite ARGUMENT...: every test that they select must run and pass.
 run_suite() {

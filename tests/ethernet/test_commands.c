@@ -95,8 +95,8 @@ static struct received expect_numbered(struct queue *queue, uint32_t number)
 
 static void expect_text(const char *text, const char *part)
 {
-	if (!strstr(text, part))
-		fail_msg("no \"%s\" in: %s", part, text);
+	note("\"%s\" in: %s", part, text);
+	assert_non_null(strstr(text, part));
 }
 
 static void expect_refusal(const char *arguments, int status, const char *cause)
