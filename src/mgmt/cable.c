@@ -96,8 +96,8 @@ static void lose_link(struct fabric *fabric, uint32_t index, struct port *port)
 	counters_before_link_change(fabric, index);
 	store_release(&port->state, PORT_DOWN);
 	port->physical_state = PORT_POLLING;
-		port->link.downs++;
-		counter_add(fabric, index, COUNTER_LINK_DOWNED, 1);
+	port->link.downs++;
+	counter_add(fabric, index, COUNTER_LINK_DOWNED, 1);
 }
 
 static bool take_down(struct fabric *fabric, uint32_t index)
