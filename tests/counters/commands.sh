@@ -15,6 +15,19 @@ test_counter_takes_either_name_and_the_enclosing_host() {
 		'{"symbol_error":12}'
 }
 
+test_counter_takes_the_names_of_lane_counters() {
+	local PATH=$PATH:/usr/sbin
+
+	need perfquery
+	softhca up
+	softhca counter set mlx5_0/1 FECCorrectableSymbolCtr 40
+	assert_matches "$(softhca run -- perfquery -T)" '^FECCorrectableSymbolCtrLane0:\.+10$'
+	softhca link mlx5_0/1 set fec=ll-rs
+	softhca counter set mlx5_0/1 FECCorrectableBlockCtr 400
+	assert_matches "$(softhca run -- perfquery -T)" '^FECCorrectableBlockCtrLane0:\.+100$'
+	assert_equal "$(softhca counter get mlx5_0/1 FECCorrectableBlockCtr)" 400
+}
+
 test_counter_sets_hardware_counters() {
 	softhca up
 	softhca counter set mlx5_1/1 out_of_buffer $(((1 << 32) + 5))

@@ -10,6 +10,10 @@
 
 static bool find_counter(const char *name, enum counter *counter)
 {
+	/* perfquery's name for one lane's share. */
+	*counter = COUNTER_RS_CORRECTED_SYMBOLS;
+	if (!strcasecmp(name, "FECCorrectableSymbolCtr"))
+		return true;
 	for (*counter = 0; *counter < COUNTER_COUNT; ++*counter) {
 		const struct counter_info *info = &counter_infos[*counter];
 
@@ -22,6 +26,21 @@ static bool find_counter(const char *name, enum counter *counter)
 		      "'%s' is not a counter: use a name from sysfs, perfquery "
 		      "or `softhca counter get PORT`",
 		      name);
+}
+
+/* With low-latency RS, perfquery shows RS blocks under the Fire code's names.
+ */
+static enum counter as_shown(const struct fabric *fabric, uint32_t port,
+			     const char *name, enum counter counter)
+{
+	if (fabric_port(fabric, port)->link.fec_active != FEC_LOW_LATENCY ||
+	    !strcasecmp(name, counter_infos[counter].name))
+		return counter;
+	if (counter == COUNTER_FIRE_CODE_CORRECTED_BLOCKS)
+		return COUNTER_RS_CORRECTED_BLOCKS;
+	if (counter == COUNTER_FIRE_CODE_UNCORRECTABLE_BLOCKS)
+		return COUNTER_RS_UNCORRECTABLE_BLOCKS;
+	return counter;
 }
 
 static json_t *read_all(const struct fabric *fabric, uint32_t port)
@@ -55,6 +74,7 @@ static int get(const struct arguments *arguments, const char *port_text,
 		return EXIT_FAILURE;
 	if (!name)
 		return view_print(read_all(fabric, port), arguments);
+	counter = as_shown(fabric, port, name, counter);
 	if (!arguments->option[OPTION_JSON]) {
 		printf("%" PRIu64 "\n", counter_read(fabric, port, counter));
 		return EXIT_SUCCESS;
@@ -84,7 +104,7 @@ static int set(const struct arguments *arguments, const char *port_text,
 	port = view_open_port(arguments, port_text, &fabric);
 	if (port == FABRIC_NONE)
 		return EXIT_FAILURE;
-	counter_set(fabric, port, counter, value);
+	counter_set(fabric, port, as_shown(fabric, port, name, counter), value);
 	return EXIT_SUCCESS;
 }
 
