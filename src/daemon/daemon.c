@@ -9,6 +9,7 @@
 #include "base/log.h"
 #include "daemon/default_fabric.h"
 #include "daemon/directory.h"
+#include "daemon/mad/devices.h"
 #include "daemon/server.h"
 #include "daemon/topology/assemble.h"
 
@@ -95,4 +96,5 @@ void daemon_serve(void)
 	/* Newcomers are now refused, and wait for the directory's lock. */
 	close(server.listener.fd);
 	directory_remove(own_directory);
+	channels_wake_readers(&server);
 }

@@ -12,6 +12,10 @@
 #define MAD_CHANNEL_AGENTS 32
 /* The longest message. Linux has no limit but its memory. */
 #define MAD_MAX_LENGTH (1024 * MIB)
+/* Linux's limit on a descriptor's unread MADs. */
+#define MAD_MAX_UNREAD 200000
+/* More reads than a program will ever make. Each end may add it once. */
+#define MAD_ENDLESS_ARRIVALS (1ULL << 62)
 
 /* Positions in the struct message_fds of REQUEST_OPEN_MAD. */
 enum {

@@ -4,9 +4,8 @@
 
 #include "fabric/model.h"
 
-/* verbs.h has no names for these two. */
+/* verbs.h has no name for this one. */
 #define CAPABILITY_OTHER_CHANGES_NOTICE (1U << 26)
-#define CAPABILITY_MULTICAST_TOP (1U << 30)
 
 #define INFINIBAND_CAPABILITIES                                                \
 	(IBV_PORT_TRAP_SUP | IBV_PORT_SL_MAP_SUP | IBV_PORT_CAP_MASK2_SUP |    \
@@ -50,8 +49,8 @@ uint32_t port_capabilities(const struct fabric *fabric, uint32_t index)
 	if (node->link_layer == LINK_ETHERNET)
 		return port->capability_mask;
 	mask = port->capability_mask | INFINIBAND_CAPABILITIES;
-	mask |= node->type == NODE_SWITCH ? CAPABILITY_MULTICAST_TOP
-					  : IBV_PORT_CLIENT_REG_SUP;
+	if (node->type != NODE_SWITCH)
+		mask |= IBV_PORT_CLIENT_REG_SUP;
 	if (management->has_sm || index == fabric_sm_port(fabric))
 		mask |= IBV_PORT_SM;
 	return mask;

@@ -11,7 +11,6 @@ struct node_management {
 	 */
 	uint16_t forwarding_filled;
 	/* The rest are fields of SwitchInfo. */
-	uint16_t multicast_top;
 	bool port_state_changed;
 	uint8_t life_time;
 	uint8_t default_port;

@@ -23,6 +23,7 @@ test_smpquery_by_every_route() {
 	assert_contains "$(on 1 smpquery -G nd 0x0002c90300000030)" 'node0003'
 	assert_matches "$(on 3 smpquery ni 4)" '^LocalPort:\.+2$'
 	assert_matches "$(on 1 smpquery si 4)" '^LinearFdbTop:\.+14$'
+	assert_lacks "$(on 1 smpquery pi 4 0)" IsMulticastFDBTopSupported
 	assert_status 0 on 1 smpquery pi 7
 	assert_contains "$stdout" IsSetNodeDescriptionSupported
 	assert_contains "$stdout" IsPortInfoExtendedSupported
@@ -77,6 +78,31 @@ test_ibping() {
 	on 3 ibping -S &
 	wait_until prints ' 1 received' on 1 ibping -c 1 -t 100 7
 	assert_contains "$(on 1 ibping -f -c 50 7)" '50 received, 0% packet loss'
+}
+
+test_paths_do_not_stall_a_large_fabric() {
+	need saquery
+	softhca up --topology fat-tree:11664
+	assert_status 5 on 1 saquery -p --pkey 5
+	assert_contains "$stderr" 0x0100
+	assert_equal "$(on 1 saquery -t 500 -p --dgid fe80::2:c903:2:d900 |
+		grep -c '^PathRecord')" $((11664 + 1620))
+}
+
+# has_ended PID
+has_ended() {
+	! kill -0 "$1" 2>/dev/null
+}
+
+test_a_waiting_server_ends_with_the_fabric() {
+	local job
+
+	fat_tree
+	on 3 ibping -S &
+	job=$!
+	wait_until prints ' 1 received' on 1 ibping -c 1 -t 100 7
+	softhca down
+	wait_until has_ended "$job"
 }
 
 test_deaf_port() {

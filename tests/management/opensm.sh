@@ -112,6 +112,15 @@ test_stands_by_for_the_builtin_sm() {
 	wait_until logged 1 'Entering STANDBY'
 }
 
+test_log_stays_small_after_the_fabric_ends() {
+	managed_fat_tree
+	softhca down
+	kill -HUP "$opensm"
+	wait_until logged 1 'ERR 5404'
+	sleep 0.3
+	(($(grep -c 'ERR 5404' sm1/log) < 1000)) || fail "opensm floods its log"
+}
+
 # carries PORT WORDS: it has sent more than that.
 carries() {
 	(($(softhca counter get "$1" port_xmit_data) > $2))

@@ -26,6 +26,8 @@
 #define LONG_LENGTH 30000
 #define ISSM "/dev/infiniband/issm0"
 #define IS_SM htobe32(2)
+#define MAX_UNREAD 200000
+#define RMPP_DATA 1
 #define RMPP_ACK 2
 #define RMPP_LAST 4
 
@@ -215,6 +217,25 @@ static void an_agent_without_rmpp_sees_segments(void **state)
 	assert_true(mad->rmpp_hdr.rmpp_rtime_flags & RMPP_LAST);
 }
 
+static void own_segments_share_a_tid(void **state)
+{
+	int agent = add_agent(client, 0, 0);
+
+	assert_int_equal(serve_gets(server, 0), 0);
+	for (uint32_t number = 2; number < 4; number++) {
+		make_get(1);
+		mad->rmpp_hdr =
+			(struct umad_rmpp_hdr){ UMAD_RMPP_VERSION, RMPP_DATA,
+						UMAD_RMPP_FLAG_ACTIVE,
+						.seg_num = htobe32(number) };
+		assert_int_equal(
+			umad_send(client, agent, &buffer, 256, PATIENCE_MS, 0),
+			0);
+		receive(server);
+		assert_int_equal(be32toh(mad->rmpp_hdr.seg_num), number);
+	}
+}
+
 static void unread_mads_wait_in_order(void **state)
 {
 	const uint32_t more_than_a_socket_holds = 3000;
@@ -325,6 +346,43 @@ static void a_get_does_not_overtake_a_set(void **state)
 	}
 }
 
+static int get_node_info(int agent, uint32_t tid)
+{
+	*(struct umad_smp *)mad =
+		(struct umad_smp){ 1,
+				   UMAD_CLASS_SUBN_LID_ROUTED,
+				   1,
+				   UMAD_METHOD_GET,
+				   .tid = htobe64(tid),
+				   .attr_id = htobe16(UMAD_SM_ATTR_NODE_INFO) };
+	umad_set_addr(&buffer, lid, 0, 0, 0);
+	return umad_send(server, agent, &buffer, 256, PATIENCE_MS, 0);
+}
+
+static void unread_answers_have_a_limit(void **state)
+{
+	int agent =
+		umad_register(server, UMAD_CLASS_SUBN_LID_ROUTED, 1, 0, NULL);
+
+	for (uint32_t tid = 0; tid <= MAX_UNREAD; tid++)
+		assert_int_equal(get_node_info(agent, tid), 0);
+	for (uint32_t tid = 0; tid < MAX_UNREAD; tid++)
+		receive(server);
+	assert_empty(server);
+}
+
+/* This one must come last. */
+static void an_ended_fabric_answers_no_gets(void **state)
+{
+	int agent =
+		umad_register(server, UMAD_CLASS_SUBN_LID_ROUTED, 1, 0, NULL);
+
+	assert_int_equal(get_node_info(agent, 1), 0);
+	assert_int_equal(system("softhca down"), 0);
+	usleep(100000);
+	assert_int_equal(get_node_info(agent, 2), -EIO);
+}
+
 #define CASE(name)                                                             \
 	cmocka_unit_test_setup_teardown(name, open_devices, close_devices)
 
@@ -337,10 +395,13 @@ int main(void)
 		CASE(retries_end_in_a_timeout),
 		CASE(rmpp_keeps_lengths_and_bytes),
 		CASE(an_agent_without_rmpp_sees_segments),
+		CASE(own_segments_share_a_tid),
 		CASE(unread_mads_wait_in_order),
 		CASE(reads_block_and_can_be_cancelled),
 		CASE(death_frees_methods_and_issm),
 		CASE(a_get_does_not_overtake_a_set),
+		CASE(unread_answers_have_a_limit),
+		CASE(an_ended_fabric_answers_no_gets),
 	};
 
 	return cmocka_run_group_tests(cases, NULL, NULL);

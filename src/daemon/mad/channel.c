@@ -8,8 +8,6 @@
 #include "daemon/mad/devices.h"
 #include "fabric/counters.h"
 
-/* Linux's limit on a descriptor's unread MADs. */
-#define MAX_BACKLOG 200000
 /* Taken from one client before the others have a turn. */
 #define BATCH 64
 
@@ -100,7 +98,7 @@ static void receive(struct mad_agent *agent,
 	struct channel *channel = own->channel;
 
 	message.address.id = own->id;
-	if ((!address->status && channel->backlog_count >= MAX_BACKLOG) ||
+	if ((!address->status && channel->backlog_count >= MAD_MAX_UNREAD) ||
 	    !post_or_keep(channel, &message, mad))
 		counter_add(agent->plane->fabric, agent->port,
 			    agent->registration.qpn == MAD_SMI_QPN
@@ -242,4 +240,13 @@ int channel_open(struct mad_plane *plane, uint32_t port,
 	channel->arrivals = fds->fd[FD_ARRIVALS];
 	fds->fd[FD_CHANNEL] = fds->fd[FD_ARRIVALS] = -1;
 	return 0;
+}
+
+void channels_wake_readers(struct server *server)
+{
+	list_for_each(struct watch, watch, &server->holds, node)
+		if (watch->ready == channel_ready)
+			eventfd_write(container_of(watch, struct channel, watch)
+					      ->arrivals,
+				      MAD_ENDLESS_ARRIVALS);
 }

@@ -14,3 +14,6 @@ int channel_open(struct mad_plane *plane, uint32_t port,
 int issm_open(struct mad_plane *plane, uint32_t port, struct message_fds *fds);
 int description_open(struct mad_plane *plane, uint32_t port,
 		     struct message_fds *fds);
+
+/* Before the daemon exits: whoever waits for a MAD will find that it has. */
+void channels_wake_readers(struct server *server);

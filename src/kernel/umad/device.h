@@ -44,10 +44,13 @@ struct umad_device {
 	pthread_mutex_t lock;
 	struct hidden_fd socket;
 	struct list inbox;
+	uint32_t inbox_count;
 	bool has_pkey_index;
 	bool has_had_agents;
 	/* The daemon has gone. */
 	bool is_dead;
+	/* When to look again whether it has, on clock_now(). */
+	uint64_t next_check;
 	uint32_t sequence;
 	/* A Get must not overtake this message until the daemon has seen it. */
 	uint32_t last_change;
@@ -85,6 +88,8 @@ void umad_count_arrivals(struct umad_device *device, uint64_t count);
  */
 int umad_tell_daemon(struct umad_device *device, struct mad_message *message,
 		     const void *mad);
+/* Whether the daemon has gone. It may take a few milliseconds to show. */
+bool umad_is_dead(struct umad_device *device);
 /* Queue a response that the daemon never saw. The caller then counts it. */
 int umad_queue(struct umad_device *device,
 	       const struct ib_user_mad_hdr *address,

@@ -1,13 +1,16 @@
 /* What comes in: from the daemon to the inbox, and from there to read(2). */
 #include <errno.h>
+#include <poll.h>
 #include <stdlib.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "kernel/umad/device.h"
 
-/* More reads than a program will ever make. */
-#define ENDLESS_ARRIVALS (1ULL << 62)
+#define DAEMON_CHECK_PERIOD (10 * MILLISECOND)
+/* opensm logs a failed read and tries again at once, until the disk is full. */
+#define DEAD_READ_PAUSE (100 * MILLISECOND)
 
 void umad_count_arrivals(struct umad_device *device, uint64_t count)
 {
@@ -19,9 +22,23 @@ void umad_count_arrivals(struct umad_device *device, uint64_t count)
 static int die(struct umad_device *device)
 {
 	if (!device->is_dead)
-		umad_count_arrivals(device, ENDLESS_ARRIVALS);
+		umad_count_arrivals(device, MAD_ENDLESS_ARRIVALS);
 	device->is_dead = true;
 	return -EIO;
+}
+
+bool umad_is_dead(struct umad_device *device)
+{
+	struct pollfd status = { .fd = hidden_fd_number(&device->socket) };
+	uint64_t now = clock_now();
+
+	if (now >= device->next_check) {
+		device->next_check = now + DAEMON_CHECK_PERIOD;
+		if (syscall(SYS_ppoll, &status, 1, &(struct timespec){ 0 },
+			    NULL, 0) > 0)
+			die(device);
+	}
+	return device->is_dead;
 }
 
 static struct umad_record *append(struct umad_device *device,
@@ -34,6 +51,7 @@ static struct umad_record *append(struct umad_device *device,
 		return NULL;
 	*record = (struct umad_record){ .address = *address, .mad = *mad };
 	list_append(&device->inbox, &record->node);
+	device->inbox_count++;
 	return record;
 }
 
@@ -91,6 +109,7 @@ int umad_tell_daemon(struct umad_device *device, struct mad_message *message,
 static void free_record(struct umad_device *device, struct umad_record *record)
 {
 	list_remove(&device->inbox, &record->node);
+	device->inbox_count--;
 	free(record->whole);
 	free(record);
 }
@@ -175,6 +194,7 @@ ssize_t umad_read(struct file *file, void *data, size_t size)
 {
 	struct umad_device *device = to_umad_device(file);
 	ssize_t result;
+	bool was_dead;
 
 	if (size < umad_header_size(device))
 		return -EINVAL;
@@ -184,7 +204,11 @@ ssize_t umad_read(struct file *file, void *data, size_t size)
 	if (result)
 		return result;
 	pthread_mutex_lock(&device->lock);
+	was_dead = device->is_dead;
 	result = take_record(device, data, size);
 	pthread_mutex_unlock(&device->lock);
+	if (was_dead)
+		nanosleep(&(struct timespec){ .tv_nsec = DEAD_READ_PAUSE },
+			  NULL);
 	return result;
 }

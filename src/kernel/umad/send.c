@@ -6,6 +6,7 @@
 #include <stdlib.h>
 
 #include "adapter/engine.h"
+#include "fabric/counters.h"
 #include "kernel/umad/device.h"
 #include "mgmt/agents/address.h"
 #include "mgmt/agents/dispatch.h"
@@ -85,6 +86,25 @@ static int hand_over(struct umad_device *device, struct mad_message *message,
 	return err;
 }
 
+static int take_answer(struct umad_device *device, uint32_t id,
+		       const struct mad_packet *packet)
+{
+	struct ib_user_mad_hdr sender =
+		mad_sender(device->fabric, device->port, packet);
+
+	if (device->inbox_count >= MAD_MAX_UNREAD) {
+		counter_add(device->fabric, device->port,
+			    packet->dest_qpn == MAD_SMI_QPN
+				    ? COUNTER_VL15_DROPPED
+				    : COUNTER_QP1_DROPPED,
+			    1);
+		return 0;
+	}
+	sender.id = id;
+	sender.length = MAD_SIZE;
+	return umad_queue(device, &sender, &packet->mad) ?: QUEUED;
+}
+
 static int send_request(struct umad_device *device, struct umad_agent *agent,
 			struct mad_message *message, struct mad_packet *packet,
 			const uint8_t *mad)
@@ -92,23 +112,23 @@ static int send_request(struct umad_device *device, struct umad_agent *agent,
 	struct umad_hdr *header = &message->mad.mad_hdr;
 	enum outcome outcome = OUTCOME_NOT_SENT;
 	uint32_t tid = be64toh(header->tid);
-	struct ib_user_mad_hdr sender;
 
 	header->tid = htobe64((uint64_t)agent->tid_prefix << 32 | tid);
-	/* Only the daemon knows whether a request with this TID still waits. */
-	message->wants_verdict = tid < agent->fresh_tids;
+	/*
+	 * Only the daemon knows whether a request with this TID still waits.
+	 * The segments that a program cuts for itself all have one TID.
+	 */
+	message->wants_verdict =
+		tid < agent->fresh_tids &&
+		(agent->whole_messages || !mad_is_rmpp(&message->rmpp));
 	if (header->method == UMAD_METHOD_GET && agents_take(header) &&
 	    message->address.timeout_ms && !message->wants_verdict &&
 	    !device->change_pending) {
 		packet->mad = message->mad;
 		outcome = try_here(device, packet);
 	}
-	if (outcome == OUTCOME_ANSWERED) {
-		sender = mad_sender(device->fabric, device->port, packet);
-		sender.id = message->address.id;
-		sender.length = MAD_SIZE;
-		return umad_queue(device, &sender, &packet->mad) ?: QUEUED;
-	}
+	if (outcome == OUTCOME_ANSWERED)
+		return take_answer(device, message->address.id, packet);
 	message->type = outcome == OUTCOME_LOST ? MAD_AWAIT : MAD_SEND;
 	agent->fresh_tids = MAX(agent->fresh_tids, tid + 1ULL);
 	if (header->method == UMAD_METHOD_SET) {
@@ -135,7 +155,7 @@ static int send_mad(struct umad_device *device, const uint8_t *data,
 	if (message.address.id >= MAD_CHANNEL_AGENTS)
 		return -EINVAL;
 	agent = &device->agents[message.address.id];
-	if (!agent->tid_prefix || device->is_dead)
+	if (!agent->tid_prefix || umad_is_dead(device))
 		return -EIO;
 	if (length > MAD_MAX_LENGTH)
 		return -ENOMEM;

@@ -24,7 +24,6 @@ uint16_t switch_info_get(const struct smp_call *call, void *data)
 	info->lin_cap = htobe16(node->forwarding_size);
 	info->lin_top = htobe16(node->forwarding_top);
 	info->mcast_cap = htobe16(MULTICAST_LIDS);
-	info->mcast_top = htobe16(management->multicast_top);
 	info->def_port = management->default_port;
 	info->def_mcast_pri_port = management->default_multicast_primary_port;
 	info->def_mcast_not_port = management->default_multicast_other_port;
@@ -72,7 +71,6 @@ uint16_t switch_info_set(const struct smp_call *call, const void *data)
 		return SMP_INVALID;
 	fill_below(call, top + 1);
 	store_release(&call->node->forwarding_top, top);
-	management->multicast_top = be16toh(info->mcast_top);
 	management->default_port = info->def_port;
 	management->default_multicast_primary_port = info->def_mcast_pri_port;
 	management->default_multicast_other_port = info->def_mcast_not_port;

@@ -5,6 +5,8 @@
 #define PATH_REVERSIBLE 0x80
 #define PATH_FLOW_LABEL 0x0fffff00
 #define PATH_HOP_LIMIT 0xff
+/* The paths between more ports than this would not fit in a table. */
+#define ALL_PAIRS_MAX_PORTS 1023
 
 /* One end of the paths wanted: a port, or FABRIC_NONE for every port. */
 struct end {
@@ -170,17 +172,20 @@ static bool find_end(struct query *query, const ib_gid_t *gid,
 	(query_has(query, IB_PR_COMPMASK_##name) ? &wanted_of(query)->field    \
 						 : NULL)
 
-static void offer_paths_from(struct query *query, struct end source)
+static bool wants_group(const struct query *query)
 {
 	const ib_gid_t *gid = COMPONENT(DGID, dgid);
-	struct end dest;
 
-	if (gid && ib_gid_is_multicast(gid)) {
+	return gid && ib_gid_is_multicast(gid);
+}
+
+static void offer_paths_from(struct query *query, struct end source,
+			     struct end dest)
+{
+	if (wants_group(query)) {
 		offer_path_to_group(query, source);
 		return;
 	}
-	if (!find_end(query, gid, COMPONENT(DLID, dlid), &dest))
-		return;
 	if (dest.port != FABRIC_NONE) {
 		offer_path(query, source, dest);
 		return;
@@ -191,21 +196,38 @@ static void offer_paths_from(struct query *query, struct end source)
 		offer_path(query, source, dest);
 }
 
+/* Trying each pair takes the daemon's time, even if few of them match. */
+static bool has_too_many_pairs(const struct fabric *fabric)
+{
+	uint32_t count = 0;
+
+	for (uint32_t port = sa_next_port(fabric, 0); port != FABRIC_NONE;
+	     port = sa_next_port(fabric, port + 1))
+		if (++count > ALL_PAIRS_MAX_PORTS)
+			return true;
+	return false;
+}
+
 static void offer_paths(struct query *query)
 {
-	struct end source;
+	struct end source, dest = { FABRIC_NONE };
 
 	if (!find_end(query, COMPONENT(SGID, sgid), COMPONENT(SLID, slid),
-		      &source))
+		      &source) ||
+	    (!wants_group(query) && !find_end(query, COMPONENT(DGID, dgid),
+					      COMPONENT(DLID, dlid), &dest)))
 		return;
 	if (source.port != FABRIC_NONE) {
-		offer_paths_from(query, source);
+		offer_paths_from(query, source, dest);
 		return;
 	}
+	if (dest.port == FABRIC_NONE && !wants_group(query) &&
+	    has_too_many_pairs(query->fabric))
+		query->status = SA_STATUS(NO_RESOURCES);
 	for (source.port = sa_next_port(query->fabric, 0);
 	     source.port != FABRIC_NONE && !query->status;
 	     source.port = sa_next_port(query->fabric, source.port + 1))
-		offer_paths_from(query, source);
+		offer_paths_from(query, source, dest);
 }
 
 const struct record_type sa_path_record_type = {
