@@ -42,6 +42,21 @@ test_each_cabled_port_carries_traffic() {
 	pingpong beta mlx4_0 localhost HCA-1
 }
 
+test_a_second_port_knows_itself() {
+	local PATH=$PATH:/usr/sbin on_beta=(softhca run --host beta --)
+
+	need perfquery ibaddr smpquery
+	softhca up --topology "$files/new.topo"
+	softhca counter set beta/mlx4_0/1 symbol_error 11
+	softhca counter set beta/mlx5_0/1 symbol_error 22
+	assert_matches "$("${on_beta[@]}" perfquery -C mlx5_0)" '^SymbolErrorCounter:\.+22$'
+	"${on_beta[@]}" perfquery -C mlx5_0 -R
+	assert_equal "$(softhca counter get beta/mlx5_0/1 symbol_error)" 0
+	assert_equal "$(softhca counter get beta/mlx4_0/1 symbol_error)" 11
+	assert_contains "$("${on_beta[@]}" smpquery -C mlx5_0 -D nd 0,1)" spine
+	assert_contains "$("${on_beta[@]}" ibaddr -C mlx5_0)" 'LID start 0x22 '
+}
+
 test_old_dumps() {
 	local found
 

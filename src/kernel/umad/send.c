@@ -48,6 +48,32 @@ static enum outcome try_here(struct umad_device *device,
 		       : OUTCOME_LOST;
 }
 
+/* A device calls its port 1, though it may be a later port of its node. */
+static void name_real_port(const struct umad_device *device,
+			   struct mad_message *message)
+{
+	const struct port *port = fabric_port(device->fabric, device->port);
+	const struct umad_hdr *header = &message->mad.mad_hdr;
+	struct umad_smp *smp = (struct umad_smp *)&message->mad;
+	uint32_t modifier = be32toh(smp->attr_mod);
+	uint16_t attribute = be16toh(smp->attr_id);
+	bool to_itself = header->mgmt_class == UMAD_CLASS_SUBN_LID_ROUTED &&
+			 be16toh(message->address.lid) == port->lid;
+
+	if (mad_is_response(header))
+		return;
+	if (mad_is_directed(header) &&
+	    be16toh(smp->dr_slid) == LID_PERMISSIVE) {
+		to_itself = !smp->hop_cnt;
+		if (smp->hop_cnt && smp->initial_path[1] == 1)
+			smp->initial_path[1] = port->number;
+	}
+	if (to_itself && (modifier & UINT8_MAX) == 1 &&
+	    (attribute == UMAD_SM_ATTR_PORT_INFO ||
+	     attribute == UMAD_SM_ATTR_PORT_INFO_EXT))
+		smp->attr_mod = htobe32(modifier - 1 + port->number);
+}
+
 /* What Linux checks of a directed route before the first hop. */
 static bool may_leave(const struct umad_device *device,
 		      const struct umad_smp *smp)
@@ -159,6 +185,7 @@ static int send_mad(struct umad_device *device, const uint8_t *data,
 		return -EIO;
 	if (length > MAD_MAX_LENGTH)
 		return -ENOMEM;
+	name_real_port(device, &message);
 	if ((length > MAD_SIZE &&
 	     !(agent->whole_messages && mad_is_rmpp(&message.rmpp))) ||
 	    !may_leave(device, (const struct umad_smp *)&message.mad) ||

@@ -29,14 +29,12 @@ bool node_ports_select(const struct fabric *fabric, uint32_t arrival,
 	if (!node)
 		return false;
 	*ports = (struct node_ports){ fabric, node_port(node, number), 1 };
-	if (number == ALL_PORTS) {
-		bool with_port0 =
-			node->type == NODE_SWITCH && node->enhanced_port0;
-
-		ports->first = node_port(node, !with_port0);
-		ports->count = node->port_count + with_port0;
-	} else if (!number && node->type == NODE_ADAPTER) {
-		ports->first = arrival;
+	if (node->type != NODE_SWITCH) {
+		if (number <= node->port_count || number == ALL_PORTS)
+			ports->first = arrival;
+	} else if (number == ALL_PORTS) {
+		ports->first = node_port(node, !node->enhanced_port0);
+		ports->count = node->port_count + node->enhanced_port0;
 	}
 	return ports->first != FABRIC_NONE;
 }

@@ -56,7 +56,8 @@ struct node_ports {
 
 /*
  * The ports that `number` means in a request that arrived at port `arrival`.
- * On an adapter, 0 is that port. Returns false if the node has no such port.
+ * An adapter answers for that port alone, as mlx5 does. Returns false if the
+ * node has no such port.
  */
 bool node_ports_select(const struct fabric *fabric, uint32_t arrival,
 		       unsigned int number, struct node_ports *ports);
