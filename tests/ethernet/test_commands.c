@@ -95,8 +95,8 @@ static struct received expect_numbered(struct queue *queue, uint32_t number)
 
 static void expect_text(const char *text, const char *part)
 {
-	note("\"%s\" in: %s", part, text);
-	assert_non_null(strstr(text, part));
+	/* A failure shows the whole text. */
+	assert_string_equal(strstr(text, part) ? part : text, part);
 }
 
 static void expect_refusal(const char *arguments, int status, const char *cause)
