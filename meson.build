@@ -23,6 +23,14 @@ add_project_arguments(
   language: 'c',
 )
 
+# A flattened function nests so many checks that GCC would guess its inner paths
+# to be cold, and compile them for size.
+all_paths_hot = cc.get_supported_arguments(
+  '--param=hot-bb-frequency-fraction=1000000',
+)
+add_project_arguments(all_paths_hot, language: 'c')
+add_project_link_arguments(all_paths_hot, language: 'c')
+
 threads = dependency('threads')
 jansson = dependency('jansson')
 verbs = dependency('libibverbs')
