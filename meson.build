@@ -7,6 +7,7 @@ project('softhca', 'c',
     'warning_level=2',
     'buildtype=debugoptimized',
     'b_lto=true',
+    'b_lto_threads=4',
   ],
 )
 

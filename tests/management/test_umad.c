@@ -342,7 +342,8 @@ static void a_get_does_not_overtake_a_set(void **state)
 	for (uint32_t tid = 0; tid < 2; tid++) {
 		receive(server);
 		assert_int_equal((uint32_t)be64toh(mad->mad_hdr.tid), tid);
-		assert_string_equal(((struct umad_smp *)mad)->data, "renamed");
+		assert_string_equal((char *)((struct umad_smp *)mad)->data,
+				    "renamed");
 	}
 }
 
