@@ -348,7 +348,8 @@ static void flows_shows_rules_shares_and_drops(void)
 					    "         1 frames  bad_length\n");
 	assert_string_equal(flows(".rules[1] | [.port, .tag, .counter.bytes]"),
 			    "[\"" PORT_NAME "\",9,136]");
-	assert_string_equal(flows("[.rss[0].queues[].share]"), "[1,0,0,0]");
+	assert_string_equal(flows("[.rss[0].queues[].share * 100]"),
+			    "[100,0,0,0]");
 	finish();
 }
 

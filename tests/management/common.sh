@@ -70,6 +70,8 @@ multicast_works() {
 	local command=(ib_send_lat -F -c UD -g -n 20)
 
 	need ib_send_lat
+	[[ $(ib_send_lat --version) != 'Version: 6.24' ]] ||
+		skip 'perftest 25.01 frees the device name before it leaves the group'
 	run_pair multicast softhca run --host node0008 -- "${command[@]}" ::: \
 		softhca run --host node0001 -- "${command[@]}"
 	assert_matches "$(<multicast.client.out)" '^ +2 +20 '
