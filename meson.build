@@ -34,6 +34,9 @@ add_project_link_arguments(all_paths_hot, language: 'c')
 
 threads = dependency('threads')
 jansson = dependency('jansson')
+# This goes into the library too, which links only libc and exports none of it.
+deflate = dependency('libdeflate', static: true)
+rdmacm = dependency('librdmacm')
 verbs = dependency('libibverbs')
 # The library takes layouts from rdma-core's headers and links none of it.
 verbs_headers = verbs.partial_dependency(compile_args: true, includes: true)
@@ -49,7 +52,7 @@ common = static_library('common',
   base_sources, wire_sources, fabric_sources, steering_sources, link_sources,
   mgmt_sources,
   include_directories: src_include,
-  dependencies: [threads, verbs_headers],
+  dependencies: [threads, verbs_headers, deflate],
   pic: true,
 )
 
@@ -58,7 +61,7 @@ preload = shared_module('softhca',
   include_directories: src_include,
   dependencies: [threads, verbs_headers, cc.find_library('dl')],
   link_with: common,
-  link_args: ['-Wl,-z,nodelete', '-Wl,-z,now'],
+  link_args: ['-Wl,-z,nodelete', '-Wl,-z,now', '-Wl,--exclude-libs,ALL'],
   install: true,
   install_dir: get_option('libdir') / 'softhca',
 )
@@ -66,7 +69,8 @@ preload = shared_module('softhca',
 softhca = executable('softhca',
   daemon_sources, cli_sources,
   include_directories: src_include,
-  dependencies: [threads, verbs_headers, jansson, dependency('libpcap')],
+  dependencies: [threads, verbs_headers, jansson, dependency('libpcap'),
+                 dependency('ncursesw')],
   link_with: common,
   install: true,
 )

@@ -3,7 +3,8 @@ fs = import('fs')
 cmocka = dependency('cmocka', required: false, disabler: true)
 
 foreach folder : ['unit', 'verbs', 'preload', 'cli', 'tools', 'ethernet',
-                 'topology', 'management', 'counters']
+                 'topology', 'management', 'counters', 'cm', 'apps',
+                 'debugging', 'faults', 'views', 'roce']
   if fs.is_file(folder / 'meson.build')
     subdir(folder)
   endif

@@ -22,7 +22,7 @@ struct command {
 	/* NULL keeps the command out of lists. */
 	const char *summary;
 	/* TAKES() bits. */
-	unsigned int options;
+	uint64_t options;
 	enum operands operands;
 	/* Returns the exit status. */
 	int (*run)(const struct arguments *arguments);

@@ -32,7 +32,7 @@ static int print_overview(void)
 	return EXIT_SUCCESS;
 }
 
-static int print_help(const struct command *command, unsigned int options)
+static int print_help(const struct command *command, uint64_t options)
 {
 	printf("usage: softhca %s %s\n\n", command->name, command->usage);
 	if (command->summary)
@@ -57,7 +57,7 @@ static int report_bad_command(const char *name)
 
 static int execute(const struct command *command, int argc, char **argv)
 {
-	unsigned int options = command->options | TAKES(HELP) | TAKES(VERSION);
+	uint64_t options = command->options | TAKES(HELP) | TAKES(VERSION);
 	struct arguments arguments;
 
 	if (!options_parse(argc, argv, options,

@@ -83,6 +83,29 @@ static const struct option_info {
 	[OPTION_LOOP] = { "loop", "N", "play it N times; 0 is for ever" },
 	[OPTION_GROUP] = { "group", "N", "the register's counter group" },
 	[OPTION_CLEAR] = { "clear", NULL, "clear the counters once read" },
+	[OPTION_QUIET] = { "quiet", NULL, "do not explain failures" },
+	[OPTION_LOG] = { "log", "FILE", "append explanations as JSON lines" },
+	[OPTION_CHECK] = { "check", NULL, "find bugs that hardware hides" },
+	[OPTION_FAULT] = { "fault", "FAULT",
+			   "as for `fault add`; may be repeated" },
+	[OPTION_TIME_SCALE] = { "time-scale", "FACTOR",
+				"multiply the retry timers by this" },
+	[OPTION_CAPTURE] = { "capture", "FILE",
+			     "write the fabric's packets to FILE" },
+	[OPTION_WRITE] = { "write", "FILE",
+			   "or -w: where to write; - is standard output" },
+	[OPTION_QP] = { "qp", "N", "only this QP" },
+	[OPTION_OPCODE] = { "opcode", "OP", "only this operation" },
+	[OPTION_AFTER] = { "after", "N", "let the first N pass" },
+	[OPTION_TIMES] = { "count", "N", "stop after N" },
+	[OPTION_INTERVAL] = { "interval", "SECONDS",
+			      "the time between two looks" },
+	[OPTION_FORMAT] = { "format", "FORMAT", "svg or dot" },
+	[OPTION_ROUTE] = { "route", "FROM,TO", "highlight this route" },
+	[OPTION_ROCE] = { "roce", "ADDRESS",
+			  "speak RoCEv2 on this address or interface" },
+	[OPTION_ALLOW] = { "allow", "CIDR",
+			   "hear this subnet; may be repeated" },
 	[OPTION_HELP] = { "help", NULL, "print this help" },
 	[OPTION_VERSION] = { "version", NULL, "print the version" },
 };
@@ -114,14 +137,15 @@ static void report_bad_option(char **argv, const struct option *known)
 		 optopt ? letter : argv[optind - 1], choices);
 }
 
-bool options_parse(int argc, char **argv, unsigned int taken,
-		   bool stop_at_operand, struct arguments *arguments)
+bool options_parse(int argc, char **argv, uint64_t taken, bool stop_at_operand,
+		   struct arguments *arguments)
 {
 	struct option known[OPTION_COUNT + 1] = { 0 };
+	char letters[sizeof("+hw:")];
 	int count = 0, code;
 
 	for (int id = 0; id < OPTION_COUNT; id++)
-		if (taken & 1U << id)
+		if (taken & 1ULL << id)
 			known[count++] = (struct option){
 				.name = option_infos[id].name,
 				.has_arg = option_infos[id].value != NULL,
@@ -129,9 +153,12 @@ bool options_parse(int argc, char **argv, unsigned int taken,
 			};
 	*arguments = (struct arguments){ 0 };
 	opterr = 0;
-	while ((code = getopt_long(argc, argv, stop_at_operand ? "+h" : "h",
-				   known, NULL)) != -1) {
-		int id = code == 'h' ? OPTION_HELP : code - FIRST_CODE;
+	snprintf(letters, sizeof(letters), "%sh%s", stop_at_operand ? "+" : "",
+		 taken & TAKES(WRITE) ? "w:" : "");
+	while ((code = getopt_long(argc, argv, letters, known, NULL)) != -1) {
+		int id = code == 'h'   ? OPTION_HELP
+			 : code == 'w' ? OPTION_WRITE
+				       : code - FIRST_CODE;
 
 		if (id < 0) {
 			report_bad_option(argv, known);
@@ -140,17 +167,22 @@ bool options_parse(int argc, char **argv, unsigned int taken,
 		if (option_infos[id].check && !option_infos[id].check(optarg))
 			return false;
 		arguments->option[id] = option_infos[id].value ? optarg : "";
+		if (arguments->given_count == OPTIONS_MAX)
+			return refuse(false, "give %d options at the most",
+				      OPTIONS_MAX);
+		arguments->given[arguments->given_count++] =
+			(struct given_option){ id, arguments->option[id] };
 	}
 	arguments->operands = argv + optind;
 	return true;
 }
 
-void options_print_help(unsigned int taken)
+void options_print_help(uint64_t taken)
 {
 	for (int id = 0; id < OPTION_COUNT; id++) {
 		const struct option_info *info = &option_infos[id];
 
-		if (taken & 1U << id)
+		if (taken & 1ULL << id)
 			printf("  --%s %-*s %s\n", info->name,
 			       15 - (int)strlen(info->name),
 			       info->value ? info->value : "", info->help);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <stdbool.h>
+#include <stdint.h>
 
 enum option_id {
 	OPTION_FABRIC,
@@ -23,16 +24,39 @@ enum option_id {
 	OPTION_LOOP,
 	OPTION_GROUP,
 	OPTION_CLEAR,
+	OPTION_QUIET,
+	OPTION_LOG,
+	OPTION_CHECK,
+	OPTION_FAULT,
+	OPTION_TIME_SCALE,
+	OPTION_CAPTURE,
+	OPTION_WRITE,
+	OPTION_QP,
+	OPTION_OPCODE,
+	OPTION_AFTER,
+	OPTION_TIMES,
+	OPTION_INTERVAL,
+	OPTION_FORMAT,
+	OPTION_ROUTE,
+	OPTION_ROCE,
+	OPTION_ALLOW,
 	OPTION_HELP,
 	OPTION_VERSION,
 	OPTION_COUNT,
 };
 
-#define TAKES(name) (1U << OPTION_##name)
+#define TAKES(name) (1ULL << OPTION_##name)
+#define OPTIONS_MAX 128
 
 struct arguments {
 	/* NULL when not given; "" for a given option that has no value. */
 	const char *option[OPTION_COUNT];
+	/* Every option in the order given, for those that may be repeated. */
+	struct given_option {
+		enum option_id id;
+		const char *value;
+	} given[OPTIONS_MAX];
+	unsigned int given_count;
 	/* What is left, ending in NULL. */
 	char **operands;
 };
@@ -42,10 +66,10 @@ struct arguments {
  * all from the first operand on is left alone. Returns false after a line that
  * says what is wrong.
  */
-bool options_parse(int argc, char **argv, unsigned int taken,
-		   bool stop_at_operand, struct arguments *arguments);
+bool options_parse(int argc, char **argv, uint64_t taken, bool stop_at_operand,
+		   struct arguments *arguments);
 
-void options_print_help(unsigned int taken);
+void options_print_help(uint64_t taken);
 
 /* For lists in messages: add `prefix` and `word` to the string in `list`. */
 #define CHOICES_SIZE 256

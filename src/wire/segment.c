@@ -5,6 +5,7 @@
 #define RETH_SIZE 16
 #define AETH_SIZE 4
 #define DETH_SIZE 8
+#define XRCETH_SIZE 4
 #define IMMEDIATE_SIZE 4
 /* The AtomicETH, less the operands, which count as payload here. */
 #define ATOMIC_ETH_SIZE 12
@@ -32,8 +33,11 @@ uint32_t segment_wire_bytes(const struct segment *segment)
 	if (info->last_header && (segment->flags & SEGMENT_LAST) &&
 	    (!first || segment_packets(segment) > 1))
 		bytes += info->last_header;
-	if (segment->flags & SEGMENT_IMMEDIATE)
+	if (segment->flags & (SEGMENT_IMMEDIATE | SEGMENT_INVALIDATE))
 		bytes += IMMEDIATE_SIZE;
+	if (unlikely(segment->flags & SEGMENT_XRC) &&
+	    segment->operation < OP_READ_RESPONSE)
+		bytes += segment_packets(segment) * XRCETH_SIZE;
 	if (segment->service == SERVICE_UD)
 		bytes += DETH_SIZE;
 	return segment->flags & SEGMENT_GRH ? bytes - GRH_SIZE : bytes;

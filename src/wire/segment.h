@@ -48,8 +48,13 @@ enum segment_flag {
 	SEGMENT_SOLICITED = 1 << 3,
 	/* A datagram's payload starts with its 40-byte network header. */
 	SEGMENT_GRH = 1 << 4,
+	/* A SEND that invalidates the key in `immediate`. */
+	SEGMENT_INVALIDATE = 1 << 5,
+	/* RC between an XRC initiator and target. A request names an SRQ. */
+	SEGMENT_XRC = 1 << 6,
 	/* Only a message's last segment has these. */
-	SEGMENT_ENDING = SEGMENT_LAST | SEGMENT_IMMEDIATE | SEGMENT_SOLICITED,
+	SEGMENT_ENDING = SEGMENT_LAST | SEGMENT_IMMEDIATE | SEGMENT_SOLICITED |
+			 SEGMENT_INVALIDATE,
 };
 
 /* The syndrome byte of an acknowledgement (IBA 9.7.5.2). */
@@ -70,8 +75,11 @@ struct segment {
 	uint8_t service : 4;
 	uint8_t flags;
 	uint16_t pkey;
-	uint32_t psn;
-	uint32_t dest_qpn;
+	uint32_t psn : 24;
+	/* Use segment_srq(): a record's first cache line has no other room. */
+	uint32_t srq_low : 8;
+	uint32_t dest_qpn : 24;
+	uint32_t srq_high : 8;
 	uint32_t source_qpn : 24;
 	uint32_t mtu_shift : 8;
 	/* Of this segment's payload. */
@@ -111,6 +119,22 @@ struct segment {
 		uint8_t syndrome;
 	};
 };
+
+/* XRC SRQs have numbers from 1 up to this. */
+#define SRQ_NUMBER_MAX 0xffffU
+
+static inline uint32_t segment_srq(const struct segment *segment)
+{
+	return segment->srq_high << 8 | segment->srq_low;
+}
+
+/* A number that no SRQ can have becomes 0. */
+static inline void segment_set_srq(struct segment *segment, uint32_t number)
+{
+	number = number <= SRQ_NUMBER_MAX ? number : 0;
+	segment->srq_low = number & 0xff;
+	segment->srq_high = number >> 8;
+}
 
 /* The payload of an atomic request. */
 struct atomic_operands {
