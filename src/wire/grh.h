@@ -4,6 +4,11 @@
 #include "wire/gid.h"
 #include "wire/segment.h"
 
+#define LRH_SIZE 8
+#define ROCE_UDP_PORT 4791
+/* An IPv6 and a UDP header. */
+#define ROCE_HEADERS_MAX (GRH_SIZE + 8)
+
 struct grh_fields {
 	struct gid source;
 	struct gid dest;
@@ -16,7 +21,18 @@ struct grh_fields {
 /* Fill the 40 bytes that start the receive buffer of datagram `segment`. */
 void grh_build(const struct grh_fields *fields, const struct segment *segment,
 	       uint8_t header[GRH_SIZE]);
-/* The destination in a header that grh_build() made. */
+/* The same for any packet, with `size` bytes from the BTH through the ICRC. */
+void grh_build_for_packet(const struct grh_fields *fields, uint32_t size,
+			  uint8_t header[GRH_SIZE]);
+/*
+ * RoCE v2's IP and UDP headers for such a packet, with no UDP checksum. `id`
+ * is IPv4's. Returns their size.
+ */
+size_t roce_headers_build(const struct grh_fields *fields, uint16_t source_port,
+			  uint16_t id, uint32_t size,
+			  uint8_t headers[ROCE_HEADERS_MAX]);
+/* The addresses in a header that grh_build() made. */
+struct gid grh_source(const uint8_t header[GRH_SIZE]);
 struct gid grh_dest(const uint8_t header[GRH_SIZE]);
 
 /*

@@ -1,0 +1,7 @@
+foreach name : ['packets']
+  executable('test_' + name, 'test_' + name + '.c',
+    include_directories: [src_include, include_directories('../unit')],
+    dependencies: [cmocka, verbs_headers],
+    link_with: common,
+  )
+endforeach
