@@ -35,6 +35,23 @@ struct cell {
 	_Alignas(CACHE_LINE) uint8_t bytes[CACHE_LINE];
 };
 
+/* Which way a payload went, for the QP that counts it. */
+enum way {
+	WAY_OUT,
+	WAY_IN,
+	WAY_COUNT,
+};
+
+struct traffic {
+	uint64_t messages;
+	uint64_t bytes;
+};
+
+/* What a QP's peer has placed or fetched itself. That peer is the writer. */
+struct placed {
+	_Alignas(CACHE_LINE) struct traffic traffic[WAY_COUNT];
+};
+
 struct home {
 	/* See link/direct.h. Zero when copies by PID are not allowed. */
 	uint64_t canary;
@@ -46,5 +63,6 @@ struct home {
 	struct visit visits[FABRIC_MAX_MEMBERS];
 	struct cell keys[HOME_CELLS];
 	struct cell qps[HOME_CELLS];
+	struct placed placed[HOME_CELLS];
 	_Alignas(4096) uint8_t pool[POOL_CHUNKS * CHUNK_SIZE];
 };
