@@ -6,7 +6,7 @@ softhca - an mlx5-compatible RDMA adapter and its fabric, in user space
 
 # SYNOPSIS
 
-*softhca run* [*--fabric* _NAME_ | *--private*] [*--topology* _FILE_] [*--adapters* _N_] [*--sm* _WHICH_] [*--host* _HOST_] [*--no-direct*] [*--no-inline*] [*--*] _COMMAND_...
+*softhca run* [*--fabric* _NAME_ | *--private*] [*--topology* _FILE_] [*--adapters* _N_] [*--sm* _WHICH_] [*--host* _HOST_] [*--mpi*] [*--ucx-mlx5*] [*--no-direct*] [*--no-inline*] [*--*] _COMMAND_...
 
 *softhca up* [*--fabric* _NAME_] [*--topology* _FILE_] [*--adapters* _N_] [*--sm* _WHICH_] [*--foreground*]
 
@@ -14,7 +14,7 @@ softhca - an mlx5-compatible RDMA adapter and its fabric, in user space
 
 *softhca status* [*--fabric* _NAME_] [*--all*] [*--json*]
 
-*softhca env* [*--fabric* _NAME_] [*--host* _HOST_] [*--no-direct*] [*--no-inline*]
+*softhca env* [*--fabric* _NAME_] [*--host* _HOST_] [*--mpi*] [*--ucx-mlx5*] [*--no-direct*] [*--no-inline*]
 
 *softhca link* [*--fabric* _NAME_] [*--json*] _PORT_|_NODE_ [*up* | *down* | *reset* | *unplug* | *plug* [_PORT_] | *set* _KEY_=_VALUE_...]
 
@@ -160,6 +160,16 @@ A fabric belongs to one user. Its programs trust each other with their memory.
 	that of the enclosing *run* or *env*, or else *node0*. Each process
 	replaces *%r* by its own rank: the first that is set of
 	*OMPI_COMM_WORLD_RANK*, *PMIX_RANK*, *PMI_RANK* and *SLURM_PROCID*, or 0.
+
+*--mpi*
+	For a launcher such as *mpirun*: put each rank on its own host, and its
+	traffic on the fabric. The default of *--host* becomes *node%r*, and
+	variables of Open MPI and UCX are set, unless they are set already.
+	*softhca env --mpi* lists them.
+
+*--ucx-mlx5*
+	Let UCX use *rc_mlx5* and *ud_mlx5*, which ring doorbells themselves.
+	They are slower here than *rc_verbs* and *ud_verbs*.
 
 *--no-direct*
 	Give peers no access to the program's memory, so that all data goes

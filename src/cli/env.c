@@ -2,6 +2,7 @@
 
 #include "cli/command.h"
 #include "cli/environment.h"
+#include "cli/middleware.h"
 
 static void print_export(const char *name, const char *value)
 {
@@ -27,6 +28,11 @@ static int env(const struct arguments *arguments)
 		if (value)
 			print_export(*name, value);
 	}
+	for (const struct middleware_setting *setting = middleware_settings;
+	     setting->variable; setting++)
+		if (arguments->option[setting->option])
+			print_export(setting->variable,
+				     getenv(setting->variable));
 	return EXIT_SUCCESS;
 }
 
@@ -34,7 +40,7 @@ const struct command env_command = {
 	.name = "env",
 	.usage = "[OPTION]...",
 	.summary = "Print the exports that put a shell on a running fabric",
-	.options = TAKES(FABRIC) | TAKES(HOST) | TAKES(NO_DIRECT) |
-		   TAKES(NO_INLINE),
+	.options = TAKES(FABRIC) | MIDDLEWARE_OPTIONS | TAKES(HOST) |
+		   TAKES(NO_DIRECT) | TAKES(NO_INLINE),
 	.run = env,
 };

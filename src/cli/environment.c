@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "base/log.h"
+#include "cli/middleware.h"
 #include "cli/self.h"
 
 #define ENV_PRELOAD "LD_PRELOAD"
@@ -90,7 +91,7 @@ int environment_enter(struct target *target, const struct arguments *arguments)
 			      ENV_PRELOAD " cannot name '%s': move softhca to "
 					  "a path with no space or colon",
 			      library);
-	if (preload(library) ||
+	if (preload(library) || middleware_enter(arguments) ||
 	    setenv(ENV_FABRIC_DIRECTORY, target->directory, true) ||
 	    (option[OPTION_HOST] &&
 	     setenv(ENV_HOST, option[OPTION_HOST], true)) ||

@@ -26,6 +26,7 @@ cli_sources = cli_counters_sources + cli_ethernet_sources + files(
   'link.c',
   'link_settings.c',
   'main.c',
+  'middleware.c',
   'options.c',
   'port_name.c',
   'route.c',

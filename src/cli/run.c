@@ -5,6 +5,7 @@
 #include "base/log.h"
 #include "cli/command.h"
 #include "cli/environment.h"
+#include "cli/middleware.h"
 
 /* As in the shell. */
 #define EXIT_CANNOT_RUN 126
@@ -57,7 +58,8 @@ const struct command run_command = {
 	.usage = "[OPTION]... [--] COMMAND [ARGUMENT]...",
 	.summary = "Run a program on a fabric, which starts if need be",
 	.options = TAKES(FABRIC) | TAKES(PRIVATE) | BLUEPRINT_OPTIONS |
-		   TAKES(HOST) | TAKES(NO_DIRECT) | TAKES(NO_INLINE),
+		   MIDDLEWARE_OPTIONS | TAKES(HOST) | TAKES(NO_DIRECT) |
+		   TAKES(NO_INLINE),
 	.operands = OPERANDS_PROGRAM,
 	.run = run,
 };

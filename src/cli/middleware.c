@@ -1,0 +1,39 @@
+#include "cli/middleware.h"
+
+#include <stdlib.h>
+
+#include "fabric/client.h"
+
+#define HOST_OF_RANK "node%r"
+
+const struct middleware_setting middleware_settings[] = {
+	/* Ranks share a machine, where they would talk through its memory. */
+	{ OPTION_MPI, "UCX_TLS", "ib,self" },
+	/* Debian turns Open MPI's UCX off. */
+	{ OPTION_MPI, "OMPI_MCA_pml", "ucx" },
+	{ OPTION_MPI, "OMPI_MCA_btl", "self" },
+	/* Only MPI_Win_allocate_shared() is left to `sm`, whose rank is 100. */
+	{ OPTION_MPI, "OMPI_MCA_osc", "ucx,sm" },
+	{ OPTION_MPI, "OMPI_MCA_osc_ucx_priority", "101" },
+	/* There may be more simulated hosts than cores: Open MPI 4, and 5. */
+	{ OPTION_MPI, "OMPI_MCA_rmaps_base_oversubscribe", "1" },
+	{ OPTION_MPI, "PRTE_MCA_rmaps_default_mapping_policy",
+	  ":oversubscribe" },
+	/* UCX finds no PCI ids here: see kernel/sysfs/adapter.c. */
+	{ OPTION_UCX_MLX5, "UCX_IB_DEVICE_SPECS", "0:0:softhca:5" },
+	{ 0 },
+};
+
+int middleware_enter(const struct arguments *arguments)
+{
+	const char *const *option = arguments->option;
+
+	for (const struct middleware_setting *setting = middleware_settings;
+	     setting->variable; setting++)
+		if (option[setting->option] &&
+		    setenv(setting->variable, setting->value, false))
+			return -1;
+	if (option[OPTION_MPI] && !option[OPTION_HOST])
+		return setenv(ENV_HOST, HOST_OF_RANK, true);
+	return 0;
+}

@@ -1,0 +1,21 @@
+/* The options that configure MPI and UCX, through their own variables. */
+#pragma once
+
+#include "cli/options.h"
+
+#define MIDDLEWARE_OPTIONS (TAKES(MPI) | TAKES(UCX_MLX5))
+
+struct middleware_setting {
+	enum option_id option;
+	const char *variable;
+	const char *value;
+};
+
+/* It ends with a NULL variable. */
+extern const struct middleware_setting middleware_settings[];
+
+/*
+ * Set what the given options ask for. A variable of the middleware that is
+ * set already keeps its value. Returns 0, or -1 with errno set.
+ */
+int middleware_enter(const struct arguments *arguments);
