@@ -1,0 +1,7 @@
+mpi = dependency('mpi', language: 'c', required: false, disabler: true)
+
+executable('mpi_check', 'mpi_check.c',
+  include_directories: src_include,
+  dependencies: mpi,
+  override_options: ['b_lto=false'],
+)
