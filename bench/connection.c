@@ -5,12 +5,16 @@
  *   -q COUNT    connect COUNT more QPs on the same CQ, and exchange again
  *   -s SECONDS  sleep
  *
+ * With -e they wait for completion events instead of polling, and then for the
+ * same messages over TCP.
+ *
  * -D names the fabric's daemon, which is measured too. Each end prints lines
  * of "NAME VALUE". The caller bounds the run's time.
  */
 #include <arpa/inet.h>
 #include <err.h>
-#include <infiniband/verbs.h>
+#include <netinet/tcp.h>
+#include <poll.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -18,13 +22,16 @@
 
 #include "base/clock.h"
 #include "base/util.h"
+#include "device.h"
 #include "footprint.h"
 
-#define DEVICE "mlx5_0"
-#define PORT 1
 #define QUEUE_DEPTH 16
 #define ROUND_TRIPS 200000
 #define WARM_UP (ROUND_TRIPS / 10)
+#define WAKE_UPS 10000
+/* After this long, both ends are asleep. */
+#define PAUSE_US 300
+#define PAUSED_WAKE_UPS 1000
 
 struct end {
 	bool is_client;
@@ -32,29 +39,15 @@ struct end {
 	pid_t daemon;
 	uint16_t lid;
 	struct ibv_pd *pd;
+	struct ibv_comp_channel *channel;
+	/* Whether it calls poll(2) before it reads a channel or a socket. */
+	bool multiplexes;
 	struct ibv_cq *cq;
 	struct ibv_mr *mr;
 	struct ibv_qp *busy_qp;
 	unsigned int sent;
 	uint64_t outgoing, incoming;
 };
-
-struct address {
-	uint32_t lid, qpn;
-};
-
-static void *made(void *object, const char *call)
-{
-	if (!object)
-		err(1, "%s", call);
-	return object;
-}
-
-static void check(int error, const char *call)
-{
-	if (error)
-		errx(1, "%s: %s", call, strerror(error));
-}
 
 /* Connect to `server`, or be it if that is NULL. */
 static int open_socket(const char *server, uint16_t port)
@@ -98,80 +91,26 @@ static void barrier(const struct end *end)
 	swap(end, &token, sizeof(token));
 }
 
-static void open_device(struct end *end)
+static void open_end(struct end *end, bool with_channel)
 {
-	struct ibv_device **list = made(ibv_get_device_list(NULL), "devices");
-	struct ibv_device **device = list;
 	struct ibv_context *context;
-	struct ibv_port_attr port;
 
-	while (*device && strcmp(ibv_get_device_name(*device), DEVICE))
-		device++;
-	if (!*device)
-		errx(1, "there is no " DEVICE);
-	context = made(ibv_open_device(*device), "ibv_open_device");
-	ibv_free_device_list(list);
-
-	check(ibv_query_port(context, PORT, &port), "ibv_query_port");
-	end->lid = port.lid;
-	end->pd = made(ibv_alloc_pd(context), "ibv_alloc_pd");
-	end->cq = made(ibv_create_cq(context, 2 * QUEUE_DEPTH, NULL, NULL, 0),
-		       "ibv_create_cq");
+	end->pd = open_device(&end->lid);
+	context = end->pd->context;
+	if (with_channel)
+		end->channel = made(ibv_create_comp_channel(context),
+				    "ibv_create_comp_channel");
+	end->cq = made(
+		ibv_create_cq(context, 2 * QUEUE_DEPTH, NULL, end->channel, 0),
+		"ibv_create_cq");
 	end->mr = made(
 		ibv_reg_mr(end->pd, end, sizeof(*end), IBV_ACCESS_LOCAL_WRITE),
 		"ibv_reg_mr");
 }
 
-static void make_ready(struct ibv_qp *qp, struct address peer)
-{
-	static const struct {
-		enum ibv_qp_state state;
-		int mask;
-	} steps[] = {
-		{ IBV_QPS_INIT,
-		  IBV_QP_PKEY_INDEX | IBV_QP_PORT | IBV_QP_ACCESS_FLAGS },
-		{ IBV_QPS_RTR, IBV_QP_AV | IBV_QP_PATH_MTU | IBV_QP_DEST_QPN |
-				       IBV_QP_RQ_PSN | IBV_QP_MIN_RNR_TIMER |
-				       IBV_QP_MAX_DEST_RD_ATOMIC },
-		{ IBV_QPS_RTS, IBV_QP_TIMEOUT | IBV_QP_RETRY_CNT |
-				       IBV_QP_RNR_RETRY | IBV_QP_SQ_PSN |
-				       IBV_QP_MAX_QP_RD_ATOMIC },
-	};
-	/* READ and atomic resources as perftest asks for them. */
-	struct ibv_qp_attr attr = {
-		.port_num = PORT,
-		.ah_attr = { .dlid = peer.lid, .port_num = PORT },
-		.path_mtu = IBV_MTU_4096,
-		.dest_qp_num = peer.qpn,
-		.min_rnr_timer = 12,
-		.timeout = 14,
-		.retry_cnt = 7,
-		.rnr_retry = 7,
-		.max_rd_atomic = 16,
-		.max_dest_rd_atomic = 16,
-	};
-
-	for (size_t i = 0; i < ARRAY_SIZE(steps); i++) {
-		attr.qp_state = steps[i].state;
-		check(ibv_modify_qp(qp, &attr, IBV_QP_STATE | steps[i].mask),
-		      "ibv_modify_qp");
-	}
-}
-
 static struct ibv_qp *connect_qp(const struct end *end)
 {
-	struct ibv_qp_init_attr attr = {
-		.qp_type = IBV_QPT_RC,
-		.send_cq = end->cq,
-		.recv_cq = end->cq,
-		.cap = { .max_send_wr = QUEUE_DEPTH,
-			 .max_recv_wr = QUEUE_DEPTH,
-			 .max_send_sge = 1,
-			 .max_recv_sge = 1,
-			 .max_inline_data = sizeof(end->outgoing) },
-	};
-	struct ibv_qp *qp =
-		made(ibv_create_qp(end->pd, &attr), "ibv_create_qp");
+	struct ibv_qp *qp = create_qp(end->pd, end->cq, QUEUE_DEPTH);
 	struct address address = { end->lid, qp->qp_num };
 
 	swap(end, &address, sizeof(address));
@@ -203,18 +142,34 @@ static void send_message(struct end *end)
 	check(ibv_post_send(end->busy_qp, &request, &bad), "ibv_post_send");
 }
 
+static void await_readable(const struct end *end, int fd)
+{
+	if (end->multiplexes &&
+	    poll(&(struct pollfd){ fd, POLLIN }, 1, -1) != 1)
+		err(1, "poll");
+}
+
+static void await_event(const struct end *end)
+{
+	struct ibv_cq *cq;
+	void *context;
+
+	await_readable(end, end->channel->fd);
+	if (ibv_get_cq_event(end->channel, &cq, &context))
+		err(1, "ibv_get_cq_event");
+	ibv_ack_cq_events(cq, 1);
+	check(ibv_req_notify_cq(cq, 0), "ibv_req_notify_cq");
+}
+
 static void await_message(struct end *end)
 {
 	struct ibv_wc completion;
-	int found;
 
 	do {
-		found = ibv_poll_cq(end->cq, 1, &completion);
-		if (found < 0)
-			errx(1, "ibv_poll_cq failed");
-		if (found && completion.status != IBV_WC_SUCCESS)
-			errx(1, "%s", ibv_wc_status_str(completion.status));
-	} while (!found || completion.opcode != IBV_WC_RECV);
+		while (!take_completion(end->cq, &completion))
+			if (end->channel)
+				await_event(end);
+	} while (completion.opcode != IBV_WC_RECV);
 	if (end->incoming != end->outgoing)
 		errx(1, "a message has the wrong number");
 }
@@ -243,6 +198,68 @@ static void report_latency(struct end *end, const char *name)
 	printf("%s %f\n", name,
 	       (double)(clock_now() - start) / MICROSECOND / ROUND_TRIPS / 2);
 	barrier(end);
+}
+
+static void tcp_ping_pong(struct end *end, unsigned int round_trips)
+{
+	const ssize_t size = sizeof(end->incoming);
+
+	while (round_trips--) {
+		if (end->is_client &&
+		    write(end->socket, &end->outgoing, size) != size)
+			err(1, "write");
+		await_readable(end, end->socket);
+		if (recv(end->socket, &end->incoming, size, MSG_WAITALL) !=
+		    size)
+			errx(1, "the other end is gone");
+		if (!end->is_client &&
+		    write(end->socket, &end->outgoing, size) != size)
+			err(1, "write");
+	}
+}
+
+static double time_wake_ups(struct end *end, bool pauses,
+			    void (*bounce)(struct end *end,
+					   unsigned int round_trips))
+{
+	unsigned int count = pauses ? PAUSED_WAKE_UPS : WAKE_UPS;
+	uint64_t total = 0;
+
+	barrier(end);
+	for (unsigned int i = 0; i < count; i++) {
+		uint64_t start;
+
+		if (pauses && end->is_client)
+			usleep(PAUSE_US);
+		start = clock_now();
+		bounce(end, 1);
+		total += clock_now() - start;
+	}
+	return (double)total / MICROSECOND / count / 2;
+}
+
+static void report_wake_ups(struct end *end)
+{
+	static const struct {
+		const char *name;
+		bool multiplexes, pauses;
+	} ways[] = {
+		{ "read", false, false },
+		{ "paused_read", false, true },
+		{ "poll", true, false },
+		{ "paused_poll", true, true },
+	};
+
+	setsockopt(end->socket, IPPROTO_TCP, TCP_NODELAY, &(int){ 1 },
+		   sizeof(int));
+	check(ibv_req_notify_cq(end->cq, 0), "ibv_req_notify_cq");
+	for (size_t i = 0; i < ARRAY_SIZE(ways); i++) {
+		end->multiplexes = ways[i].multiplexes;
+		printf("%s_us %f\n", ways[i].name,
+		       time_wake_ups(end, ways[i].pauses, ping_pong));
+		printf("tcp_%s_us %f\n", ways[i].name,
+		       time_wake_ups(end, ways[i].pauses, tcp_ping_pong));
+	}
 }
 
 static void add_idle_qps(struct end *end, unsigned int count)
@@ -291,15 +308,18 @@ int main(int argc, char **argv)
 {
 	static struct end end;
 	unsigned int port = 0, idle_qps = 0, seconds = 0;
+	bool events = false;
 	int option;
 
 	growth_prepare();
-	while ((option = getopt(argc, argv, "D:p:q:s:")) != -1) {
+	while ((option = getopt(argc, argv, "D:ep:q:s:")) != -1) {
 		if (option == '?')
 			return 2;
-		unsigned int value = strtoul(optarg, NULL, 10);
+		unsigned int value = optarg ? strtoul(optarg, NULL, 10) : 0;
 
-		if (option == 'D')
+		if (option == 'e')
+			events = true;
+		else if (option == 'D')
 			end.daemon = (pid_t)value;
 		else if (option == 'p')
 			port = value;
@@ -309,17 +329,20 @@ int main(int argc, char **argv)
 			seconds = value;
 	}
 	if (!end.daemon)
-		errx(2, "usage: connection -D PID [-q COUNT] [-s SECONDS] "
+		errx(2, "usage: connection -D PID [-e] [-q COUNT] [-s SECONDS] "
 			"-p PORT [SERVER]");
 
 	end.is_client = optind < argc;
 	end.socket = open_socket(argv[optind], port);
-	open_device(&end);
+	open_end(&end, events);
 	end.busy_qp = connect_qp(&end);
 	for (int i = 0; i < QUEUE_DEPTH; i++)
 		post_receive(&end);
 
-	report_latency(&end, "alone_us");
+	if (events)
+		report_wake_ups(&end);
+	else
+		report_latency(&end, "alone_us");
 	if (idle_qps)
 		add_idle_qps(&end, idle_qps);
 	if (seconds)

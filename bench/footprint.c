@@ -114,6 +114,26 @@ int64_t resident_bytes(pid_t pid)
 	return sum_resident(pid, true);
 }
 
+static int64_t read_size(const char *path, const char *label)
+{
+	FILE *file = fopen(path, "r");
+	char line[512];
+
+	while (file && fgets(line, sizeof(line), file)) {
+		if (!strncmp(line, label, strlen(label))) {
+			fclose(file);
+			return strtoll(line + strlen(label), NULL, 10) * KIB;
+		}
+	}
+	errx(1, "%s has no %s", path, label);
+}
+
+int64_t own_share_bytes(void)
+{
+	return read_size("/proc/self/smaps_rollup", "Pss:") +
+	       read_size("/proc/self/status", "VmPTE:");
+}
+
 static int64_t bytes_in_use(void)
 {
 	int64_t outside_heap = sum_resident(getpid(), false);

@@ -8,6 +8,8 @@
 uint64_t cpu_time(pid_t pid);
 /* Its whole resident set, shared libraries and shared memory included. */
 int64_t resident_bytes(pid_t pid);
+/* This process's page tables, and its part of each page that it maps (PSS). */
+int64_t own_share_bytes(void);
 
 /*
  * Between these two calls, on one thread: the bytes by which this process

@@ -48,10 +48,11 @@ on_softhca() {
 		"$softhca" run --host client -- "$@"
 }
 
-# perftest PROGRAM OUTPUT SIZE ITERATIONS: OUTPUT is latency (microseconds),
-# message_rate (millions a second) or bandwidth (MiB a second).
+# perftest PROGRAM OUTPUT SIZE ITERATIONS [OPTION]...: OUTPUT is latency
+# (microseconds), message_rate (millions a second) or bandwidth (MiB a second).
 perftest() {
-	on_softhca "$1" -d mlx5_0 -F --output="$2" -s "$3" -n "$4" | convert x
+	on_softhca "$1" -d mlx5_0 -F --output="$2" -s "$3" -n "$4" "${@:5}" |
+		convert x
 }
 
 # Fill `ucx_builds` with the prefixes that have ucx_perftest, the system's
@@ -70,13 +71,20 @@ find_ucx() {
 	done
 }
 
-# ucx PREFIX TRANSPORT TEST SIZE ITERATIONS COLUMN: the column is overall_lat
-# (microseconds), overall_mr (messages a second) or overall_bw (MiB a second).
+# ucx PREFIX TRANSPORT TEST SIZE ITERATIONS COLUMN: the transport is tcp or sm,
+# or on softhca ib or rc_x. The column is overall_lat (microseconds), overall_mr
+# (messages a second) or overall_bw (MiB a second).
 ucx() {
 	local command=(env "UCX_TLS=$2" UCX_NET_DEVICES=lo "$1/bin/ucx_perftest")
+	local run=("$softhca" run) server=() client=()
 
-	pinned_pair "${command[@]}" ::: \
-		"${command[@]}" -t "$3" -s "$4" -n "$5" -f -v |
+	[[ $2 != rc_x ]] || run+=(--ucx-mlx5)
+	if [[ $2 == ib || $2 == rc_x ]]; then
+		command[2]=UCX_NET_DEVICES=mlx5_0:1
+		server=("${run[@]}" --host server --) client=("${run[@]}" --host client --)
+	fi
+	pinned_pair "${server[@]}" "${command[@]}" ::: \
+		"${client[@]}" "${command[@]}" -t "$3" -s "$4" -n "$5" -f -v |
 		awk -F , -v name="$6" '
 			column && /^ *[0-9]+,/ { print $column }
 			{ for (i = 1; i <= NF; i++) if ($i == name) column = i }'

@@ -1,11 +1,24 @@
 executable('probe', 'probe.c', include_directories: src_include)
 
 if cc.has_function('mallinfo2')
-  executable('connection', 'connection.c', 'footprint.c',
-    include_directories: src_include,
-    dependencies: [verbs, cc.find_library('dl')],
-  )
+  foreach program : ['all_to_all', 'connection']
+    executable(program, program + '.c', 'device.c', 'footprint.c',
+      include_directories: src_include,
+      dependencies: [threads, verbs, cc.find_library('dl')],
+    )
+  endforeach
 endif
+
+executable('registration', 'registration.c', 'device.c',
+  include_directories: src_include,
+  dependencies: verbs,
+)
+
+executable('mpi_speed', 'mpi_speed.c',
+  include_directories: src_include,
+  dependencies: dependency('mpi', language: 'c', required: false,
+                           disabler: true),
+)
 
 subdir('ethernet')
 subdir('management')

@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# What softhca costs when it moves no data.
+# What softhca costs beside moving data: waiting, waking, starting, memory.
 
 # shellcheck source=bench/lib.sh
 . "$root/bench/lib.sh"
@@ -32,6 +32,36 @@ row_idle() {
 			"$(found "${who}_cpu_percent")" '< 1'
 		figure "idle $who, resident memory" MB "$(found "${who}_mb")" '< 8'
 	done
+}
+
+row_event_lat() {
+	local way
+	local -A names=([read]='ibv_get_cq_event' [poll]='poll(2) on a channel')
+
+	connection -e
+	figure 'ib_send_lat -e, 8 B' us "$(perftest ib_send_lat latency 8 20000 -e)"
+	versus 'blocking loopback TCP' "$(found tcp_read_us)" '<= 1'
+	for way in read poll; do
+		figure "${names[$way]}, back to back" us "$(found "${way}_us")"
+		versus 'loopback TCP' "$(found "tcp_${way}_us")" '<= 1'
+		figure "${names[$way]}, after a pause" us "$(found "paused_${way}_us")"
+		versus 'loopback TCP' "$(found "tcp_paused_${way}_us")" '<= 1'
+	done
+}
+
+row_registration() {
+	findings=$(taskset -c "$client_cpu" "$softhca" run -- "$build/bench/registration") || true
+	figure 'ibv_reg_mr and ibv_dereg_mr, 4 KiB' us "$(found alone_us)"
+	versus 'one getppid(2)' "$(found call_us)" '< 3'
+	figure 'the same, beside 100,000 regions' us "$(found crowded_us)"
+	versus 'alone' "$(found alone_us)" '<= 1.1'
+}
+
+row_all_to_all() {
+	findings=$(timeout --foreground "$pair_timeout" \
+		"$softhca" run --private -- "$build/bench/all_to_all") || true
+	figure '64 processes all to all, memory of each' MB "$(found share_mb)" '< 16'
+	figure 'the same, with shared pages in full' MB "$(found resident_mb)"
 }
 
 # run_time HYPERFINE_ARGUMENT...: a command's milliseconds, with no shell.
