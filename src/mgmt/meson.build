@@ -8,10 +8,12 @@ endif
 add_project_arguments(opensm_headers, language: 'c')
 
 subdir('agents')
+subdir('cm')
 subdir('performance')
 subdir('sa')
 
-mgmt_sources = agent_sources + performance_sources + sa_sources + files(
+mgmt_sources = agent_sources + cm_sources + performance_sources + sa_sources
+mgmt_sources += files(
   'cable.c',
   'min_hop.c',
   'subnet.c',

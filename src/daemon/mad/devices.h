@@ -2,6 +2,11 @@
 #pragma once
 
 #include "daemon/mad/plane.h"
+#include "fabric/protocol.h"
+
+/* Check a request's `kind` and `port`, and call one of those below. */
+int mad_file_open(struct mad_plane *plane, uint32_t kind, uint32_t port,
+		  struct message_fds *fds);
 
 /*
  * Each serves the socket FD_CHANNEL until its other end is closed, and keeps

@@ -114,9 +114,36 @@ static void arm_timer(struct mad_plane *plane)
 	plane->armed_for = due;
 }
 
-void plane_run(struct mad_plane *plane)
+static void fly(struct mad_plane *plane, uint32_t source,
+		struct mad_packet *packet)
 {
 	struct journey journey;
+
+	journey_plan(plane->fabric, source, packet, &journey);
+	if (journey.arrival == FABRIC_NONE && plane->outside &&
+	    packet->global && !packet->source_lid &&
+	    plane->outside->send(plane->outside, source, packet))
+		return;
+	if (journey_make(plane->fabric, &journey, packet, &plane->dice))
+		arrive(plane, journey.arrival, packet);
+}
+
+/* Strangers get to talk to the connection manager, and to nothing else. */
+void plane_take_from_outside(struct mad_plane *plane, uint32_t port,
+			     struct mad_packet *packet)
+{
+	packet->global = true;
+	packet->source_lid = packet->dest_lid = 0;
+	packet->dest_qpn = MAD_GSI_QPN;
+	if (packet->header.base_version == UMAD_BASE_VERSION &&
+	    packet->header.mgmt_class == UMAD_CLASS_CM &&
+	    packet->header.method == UMAD_METHOD_SEND)
+		arrive(plane, port, packet);
+	plane_run(plane);
+}
+
+void plane_run(struct mad_plane *plane)
+{
 	struct flight *flight;
 
 	if (plane->running)
@@ -124,11 +151,7 @@ void plane_run(struct mad_plane *plane)
 	plane->running = true;
 	while ((flight = list_first(&plane->wire, struct flight, node))) {
 		list_remove(&plane->wire, &flight->node);
-		journey_plan(plane->fabric, flight->source, &flight->packet,
-			     &journey);
-		if (journey_make(plane->fabric, &journey, &flight->packet,
-				 &plane->dice))
-			arrive(plane, journey.arrival, &flight->packet);
+		fly(plane, flight->source, &flight->packet);
 		free(flight);
 	}
 	plane->running = false;

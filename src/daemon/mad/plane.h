@@ -10,6 +10,7 @@
 #include "daemon/server.h"
 #include "fabric/mad_channel.h"
 #include "mgmt/agents/sma.h"
+#include "mgmt/cm/outside.h"
 
 struct mad_plane {
 	struct server *server;
@@ -17,6 +18,8 @@ struct mad_plane {
 	struct sma_state sma;
 	/* NULL for `--sm none`. */
 	struct manager *manager;
+	/* Set by the gateway to other machines, if there is one. */
+	struct outside *outside;
 
 	/* Packets that have been sent, and have not yet arrived. */
 	struct list wire;
@@ -44,6 +47,12 @@ int plane_start(struct server *server);
 /* Put a copy of `packet` on the wire at `port`. */
 void plane_transmit(struct mad_plane *plane, uint32_t port,
 		    const struct mad_packet *packet);
+/*
+ * Take in a MAD that has come to QP1 of `port` from another machine, and run
+ * the plane. `packet` has its GIDs, P_Key, hop limit and traffic class.
+ */
+void plane_take_from_outside(struct mad_plane *plane, uint32_t port,
+			     struct mad_packet *packet);
 /* Deliver all that is on the wire, and all that this causes. */
 void plane_run(struct mad_plane *plane);
 

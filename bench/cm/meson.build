@@ -1,0 +1,1 @@
+# What the rows in areas/cm.sh run.

@@ -1,0 +1,1 @@
+ucma_sources = files()

@@ -1,0 +1,3 @@
+cm_sources = files(
+  'addresses.c',
+)
