@@ -9,6 +9,7 @@
 #include "base/log.h"
 #include "base/random.h"
 #include "base/shared_memory.h"
+#include "link/census.h"
 #include "link/direct.h"
 #include "link/path.h"
 #include "link/peer.h"
@@ -18,12 +19,12 @@ struct endpoint endpoint;
 
 static int create_home(struct message_fds *fds)
 {
-	int fd = shared_memory_create("softhca-home", sizeof(struct home));
+	int fd = shared_memory_create("softhca-home", sizeof(struct home_file));
 
 	if (fd < 0)
 		return fd;
 	fds->fd[FD_HOME] = fd;
-	endpoint.home = shared_memory_map(fd, sizeof(struct home));
+	endpoint.home = shared_memory_map(fd, sizeof(struct home_file));
 	if (!endpoint.home)
 		return -errno;
 
@@ -88,7 +89,7 @@ void endpoint_leave(void)
 	path_destroy_all();
 	if (endpoint.home) {
 		direct_unmap_canary(endpoint.home->canary);
-		munmap(endpoint.home, sizeof(struct home));
+		munmap(endpoint.home, sizeof(struct home_file));
 	}
 	if (endpoint.steering)
 		munmap(endpoint.steering, sizeof(struct steering));
