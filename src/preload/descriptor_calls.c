@@ -75,13 +75,15 @@ static void put_file(void *file)
 }
 
 /* It drops the caller's reference, also when the thread is cancelled. */
-static APART ssize_t read_file(struct file *file, void *data, size_t size)
+static APART ssize_t transfer(struct file *file, void *data, size_t size,
+			      bool writing)
 {
 	int saved_errno = errno;
 	ssize_t result;
 
 	pthread_cleanup_push(put_file, file);
-	result = file->ops->read(file, data, size);
+	result = writing ? file->ops->write(file, data, size)
+			 : file->ops->read(file, data, size);
 	pthread_cleanup_pop(true);
 	errno = saved_errno;
 	return result < 0 ? libc_result((int)result) : result;
@@ -92,7 +94,7 @@ WRAP(ssize_t, read, int fd, void *data, size_t size)
 	struct file *file = descriptor_get(fd);
 
 	if (file && file->ops->read)
-		return read_file(file, data, size);
+		return transfer(file, data, size, false);
 	descriptor_put(file);
 	return NEXT(read)(fd, data, size);
 }
@@ -108,16 +110,9 @@ WRAP(ssize_t, __read_chk, int fd, void *data, size_t size, size_t room)
 WRAP(ssize_t, write, int fd, const void *data, size_t size)
 {
 	struct file *file = descriptor_get(fd);
-	ssize_t result;
 
-	if (file && file->ops->write) {
-		int saved_errno = errno;
-
-		result = file->ops->write(file, data, size);
-		errno = saved_errno;
-		descriptor_put(file);
-		return result < 0 ? libc_result((int)result) : result;
-	}
+	if (file && file->ops->write)
+		return transfer(file, (void *)data, size, true);
 	descriptor_put(file);
 	return NEXT(write)(fd, data, size);
 }
