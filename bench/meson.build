@@ -20,5 +20,6 @@ executable('mpi_speed', 'mpi_speed.c',
                            disabler: true),
 )
 
+subdir('cm')
 subdir('ethernet')
 subdir('management')

@@ -76,13 +76,6 @@ static int show_local_cpus(const struct sysfs_node *node, char *text)
 	return (int)(end - text);
 }
 
-static enum sysfs_instance select_if_ethernet(struct sysfs_node *node,
-					      uint32_t index, char *suffix)
-{
-	return !index && sysfs_is_ethernet(node) ? SYSFS_PRESENT
-						 : SYSFS_NO_MORE;
-}
-
 static const struct sysfs_entry netdev_entries[] = {
 	{ "dev_id", .text = "0x0" },
 	{ "dev_port", .text = "0" },
@@ -109,7 +102,7 @@ const struct sysfs_entry sysfs_pci_entries[] = {
 	{ "max_link_speed", .text = "16.0 GT/s PCIe" },
 	{ "max_link_width", .text = "16" },
 	{ "modalias", .show = show_modalias },
-	{ "net", select_if_ethernet, .children = net_entries },
+	{ "net", .children = net_entries },
 	{ "numa_node", .text = "-1" },
 	{ "revision", .show = show_revision },
 	{ "subsystem_device", .show = show_subsystem_device },
