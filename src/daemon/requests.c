@@ -142,6 +142,17 @@ static int connect_member(struct call *call)
 	return 0;
 }
 
+static int give_census(struct call *call)
+{
+	const struct membership *membership =
+		members_find(&call->server->members, call->request.member);
+
+	if (!membership)
+		return -ESRCH;
+	call->given.fd[FD_HOME] = membership->fds.fd[FD_HOME];
+	return 0;
+}
+
 static int accept_member(struct call *call)
 {
 	call->delivered = introduction_take(call->client->membership);
@@ -259,6 +270,7 @@ static const struct handler {
 	[REQUEST_OPERATE] = { operate, false },
 	[REQUEST_STEERING] = { give_steering, false },
 	[REQUEST_OPEN_MAD] = { open_mad_file, false },
+	[REQUEST_CENSUS] = { give_census, false },
 	[REQUEST_JOIN] = { join, false },
 	[REQUEST_CONNECT] = { connect_member, true },
 	[REQUEST_ACCEPT] = { accept_member, true },

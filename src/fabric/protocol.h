@@ -33,6 +33,8 @@ enum request_type {
 	 * other end is closed. -EAGAIN for an issm file that is in use.
 	 */
 	REQUEST_OPEN_MAD,
+	/* Gives the FD_HOME of `member`: see link/census.h. -ESRCH. */
+	REQUEST_CENSUS,
 	/*
 	 * Become a member on host `index` for as long as this connection is
 	 * open. Brings FD_HOME and perhaps FD_MEMORY. Gives `member`.
