@@ -11,9 +11,10 @@
 #define ENV_FABRIC_DIRECTORY "SOFTHCA_FABRIC_DIR"
 /* May hold "%r". Unset or empty means the default host. */
 #define ENV_HOST "SOFTHCA_HOST"
-/* These two are on when set to anything but "" or "0". */
+/* These are on when set to anything but "" or "0". */
 #define ENV_NO_DIRECT "SOFTHCA_NO_DIRECT"
 #define ENV_NO_INLINE "SOFTHCA_NO_INLINE"
+#define ENV_PCI_LINKS "SOFTHCA_PCI_LINKS"
 
 bool environment_flag(const char *name);
 
