@@ -233,22 +233,8 @@ static int operate(struct call *call)
 
 static int open_mad_file(struct call *call)
 {
-	static int (*const openers[MAD_FILE_COUNT])(
-		struct mad_plane *, uint32_t, struct message_fds *) = {
-		[MAD_FILE_UMAD] = channel_open,
-		[MAD_FILE_ISSM] = issm_open,
-		[MAD_FILE_DESCRIPTION] = description_open,
-	};
-	const struct fabric *fabric = call->server->fabric;
-	uint32_t kind = call->request.mad_file.kind;
-	uint32_t port = call->request.mad_file.port;
-
-	if (kind >= MAD_FILE_COUNT || !fabric_port(fabric, port) ||
-	    port_with_lid(fabric, port) != port)
-		return -EINVAL;
-	if (fcntl(call->brought.fd[FD_CHANNEL], F_SETFL, O_NONBLOCK))
-		return -EBADF;
-	return openers[kind](call->server->mad, port, &call->brought);
+	return mad_file_open(call->server->mad, call->request.mad_file.kind,
+			     call->request.mad_file.port, &call->brought);
 }
 
 static int serve_only(struct call *call)

@@ -87,6 +87,8 @@ enum mad_file {
 	MAD_FILE_ISSM,
 	/* Each message is the node's new description. */
 	MAD_FILE_DESCRIPTION,
+	/* rdma_cm for the port's host: see fabric/cm_link.h. */
+	MAD_FILE_CM,
 	MAD_FILE_COUNT,
 };
 
