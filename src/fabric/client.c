@@ -19,13 +19,6 @@
 #define DIGITS "0123456789"
 #define LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
 
-bool environment_flag(const char *name)
-{
-	const char *value = getenv(name);
-
-	return value && *value && strcmp(value, "0") != 0;
-}
-
 bool name_is_valid(const char *name)
 {
 	size_t length = strspn(name, LETTERS DIGITS "._-");

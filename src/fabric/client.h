@@ -4,6 +4,7 @@
 #include <sys/types.h>
 #include <sys/un.h>
 
+#include "base/environment.h"
 #include "base/message.h"
 #include "fabric/protocol.h"
 
@@ -15,8 +16,6 @@
 #define ENV_NO_DIRECT "SOFTHCA_NO_DIRECT"
 #define ENV_NO_INLINE "SOFTHCA_NO_INLINE"
 #define ENV_PCI_LINKS "SOFTHCA_PCI_LINKS"
-
-bool environment_flag(const char *name);
 
 /* Letters, digits, '.', '_' and '-', not starting with '.' or '-'. */
 bool name_is_valid(const char *name);
