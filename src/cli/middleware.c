@@ -19,8 +19,8 @@ const struct middleware_setting middleware_settings[] = {
 	{ OPTION_MPI, "OMPI_MCA_rmaps_base_oversubscribe", "1" },
 	{ OPTION_MPI, "PRTE_MCA_rmaps_default_mapping_policy",
 	  ":oversubscribe" },
-	/* UCX finds no PCI ids here: see kernel/sysfs/adapter.c. */
-	{ OPTION_UCX_MLX5, "UCX_IB_DEVICE_SPECS", "0:0:softhca:5" },
+	/* See kernel/sysfs/pci_link.h. */
+	{ OPTION_UCX_MLX5, ENV_PCI_LINKS, "1" },
 	{ 0 },
 };
 

@@ -6,11 +6,13 @@
 #include "fabric/identity.h"
 #include "fabric/port.h"
 #include "kernel/sysfs/entry.h"
+#include "kernel/sysfs/pci_link.h"
 #include "kernel/umad.h"
 
 #define PCI_SUBSYSTEM_DEVICE 0x0001
 #define PCI_CLASS_ETHERNET 0x0200
 #define PCI_CLASS_INFINIBAND 0x0207
+#define BELOW_FUNCTION "/device/infiniband/"
 
 static unsigned int pci_class(const struct sysfs_node *node)
 {
@@ -87,16 +89,50 @@ static const struct sysfs_entry net_entries[] = {
 	{ 0 },
 };
 
-/*
- * On Linux the adapter is a link into its PCI function's directory. UCX follows
- * it, and on finding a ConnectX there rings doorbells itself, which is hundreds
- * of times slower here than its verbs transports. So these are directories.
- */
+/* The adapter appears again below its function, but only once. */
+static enum sysfs_instance select_if_linked(struct sysfs_node *node,
+					    uint32_t index, char *suffix)
+{
+	return !index && environment_flag(ENV_PCI_LINKS) &&
+			       !strstr(node->path, BELOW_FUNCTION)
+		       ? SYSFS_PRESENT
+		       : SYSFS_NO_MORE;
+}
+
+static enum sysfs_instance select_own_name(struct sysfs_node *node,
+					   uint32_t index, char *suffix)
+{
+	if (index)
+		return SYSFS_NO_MORE;
+	snprintf(suffix, SYSFS_NAME_SIZE, "%.*s",
+		 (int)sizeof(node->adapter->device), node->adapter->device);
+	return SYSFS_PRESENT;
+}
+
+static const struct sysfs_entry function_class_entries[] = {
+	{ "", select_own_name, .children = sysfs_adapter_entries },
+	{ 0 },
+};
+
+void sysfs_follow_pci_link(struct sysfs_node *node)
+{
+	char path[2 * SYSFS_PATH_SIZE];
+	struct sysfs_node linked;
+
+	if (node->entry->children != sysfs_adapter_entries)
+		return;
+	snprintf(path, sizeof(path), "%s" BELOW_FUNCTION "%s", node->path,
+		 sysfs_name(node));
+	if (!sysfs_find(path, &linked))
+		*node = linked;
+}
+
 const struct sysfs_entry sysfs_pci_entries[] = {
 	{ "class", .show = show_class },
 	{ "current_link_speed", .text = "16.0 GT/s PCIe" },
 	{ "current_link_width", .text = "16" },
 	{ "device", .show = show_device },
+	{ "infiniband", select_if_linked, .children = function_class_entries },
 	{ "local_cpulist", .show = show_local_cpulist },
 	{ "local_cpus", .show = show_local_cpus },
 	{ "max_link_speed", .text = "16.0 GT/s PCIe" },
