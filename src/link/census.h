@@ -96,7 +96,8 @@ struct census {
 	uint32_t object_end;
 	struct census_object contexts[CENSUS_CONTEXTS];
 	_Alignas(CACHE_LINE) struct census_object objects[CENSUS_OBJECTS];
-	/* By slot, as in the home. Later QPs share the last, which is unread. */
+	/* By slot, as in the home. Later QPs share the last, which is unread.
+	 */
 	struct census_qp qps[CENSUS_QPS + 1];
 };
 
