@@ -62,10 +62,13 @@ void completer_settle(struct qp *qp, const struct wqe *wqe, uint32_t psn)
 	requester->resent_for_free = false;
 	requester->deadline = 0;
 	if (likely(psn - requester->done.psn ==
-		   requester_packets(qp, wqe->length)))
+		   requester_packets(qp, wqe->length))) {
+		census_count_request(qp->census, wqe->operation == OP_READ,
+				     wqe->length, psn);
 		retire(qp, wqe, psn, WORK_OK);
-	else if (psn_after(psn, requester_psn(qp)))
+	} else if (psn_after(psn, requester_psn(qp))) {
 		requester_go_back(qp, psn);
+	}
 }
 
 APART bool completer_complete_local(struct qp *qp, const struct wqe *wqe)
@@ -108,6 +111,7 @@ APART void completer_fail(struct qp *qp, enum work_error error)
 		return;
 	}
 	qp->state = IBV_QPS_SQE;
+	census_note_qp(qp);
 	qp->draining = false;
 	qp->flush_error = WORK_FLUSHED;
 }

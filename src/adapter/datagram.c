@@ -150,6 +150,8 @@ static void deliver(struct qp *qp, const struct arrival *arrival)
 		return;
 	}
 	inbound_scatter(arrival, 0, &buffer, start, segment->length);
+	census_count_arrival(qp->census, false,
+			     start + segment->length - GRH_SIZE);
 	receive_complete(
 		qp, segment, start + segment->length,
 		&(struct receive_source){

@@ -1,4 +1,5 @@
 adapter_sources = files(
+  'census.c',
   'chores.c',
   'completer.c',
   'cq.c',

@@ -115,6 +115,7 @@ static void count(struct qp *qp, const struct wqe *wqe, struct path *back,
 	if (qp->requester.offset + length == wqe->length) {
 		data.flags |= SEGMENT_LAST;
 		path_count_served(back, wqe->operation);
+		census_count_visit(qp, wqe->operation == OP_READ, wqe->length);
 	}
 	if (wqe->operation == OP_READ) {
 		data.operation = OP_READ_RESPONSE;

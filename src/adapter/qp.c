@@ -66,6 +66,7 @@ int qp_create(struct qp *qp)
 			   ? (struct qp_gate *)&endpoint.home->qps[slot]
 			   : &qp->private_gate;
 	qp->gate->sequence.expected_psn = 0;
+	census_open_qp(qp);
 	return 0;
 }
 
@@ -126,6 +127,7 @@ static void enter_error(struct qp *qp, enum work_error flush_error)
 	qp_halt(qp);
 	qp->state = IBV_QPS_ERR;
 	qp->flush_error = flush_error;
+	census_note_qp(qp);
 	qp_run(qp);
 	if (qp->receives->shared)
 		event_raise(&qp->events, IBV_EVENT_QP_LAST_WQE_REACHED);
@@ -168,6 +170,7 @@ void qp_modify(struct qp *qp, enum ibv_qp_state state,
 		qp->draining = state == IBV_QPS_SQD;
 	if (qp_takes_packets(qp))
 		open_gate(qp);
+	census_note_qp(qp);
 	engine.overrun |= qp->send_cq->overrun || qp->receive_cq->overrun;
 	qp_run(qp);
 }

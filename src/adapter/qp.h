@@ -1,6 +1,7 @@
 /* Queue pairs: their state, their life and the way to their peer. */
 #pragma once
 
+#include "adapter/census.h"
 #include "adapter/receive_queue.h"
 #include "adapter/wqe.h"
 #include "link/frames.h"
@@ -145,6 +146,7 @@ struct qp {
 	/* How the provider finds the QP from a CQE. */
 	uint32_t user_index;
 	struct hca *hca;
+	struct census_qp *census;
 	struct send_queue send_queue;
 	struct cq *send_cq;
 	struct cq *receive_cq;
@@ -214,6 +216,7 @@ static inline bool qp_takes_packets(const struct qp *qp)
 static inline void qp_count(const struct qp *qp, enum counter counter)
 {
 	counter_add(endpoint.fabric, qp->hca->port, counter, 1);
+	census_note_trouble(qp->census, counter);
 }
 
 void qp_find_path(struct qp *qp);

@@ -209,6 +209,7 @@ static void deliver(struct qp *qp, const struct arrival *arrival)
 	inbound_scatter(arrival, 0, &buffer, 0, before);
 	inbound_scatter(arrival, before + stripped, &buffer, before,
 			length - stripped - before);
+	census_count_arrival(qp->census, false, length);
 	complete(qp, arrival, stripped);
 }
 

@@ -263,6 +263,10 @@ static void accept_request(const struct request_in *in)
 	answer(in, RECEIPT_ACKNOWLEDGED);
 	if (responder->in_message)
 		return;
+	census_count_arrival(qp->census, segment->operation == OP_READ,
+			     segment->operation >= OP_READ
+				     ? segment->remote.length
+				     : responder->received);
 	if (segment->operation != OP_SEND)
 		path_count_served(qp->path, segment->operation);
 	if (segment->operation >= OP_READ)

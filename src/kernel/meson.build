@@ -8,6 +8,7 @@ kernel_sources = sysfs_sources + files(
   'umad/send.c',
   'uverbs/address.c',
   'uverbs/call.c',
+  'uverbs/census.c',
   'uverbs/commands.c',
   'uverbs/context.c',
   'uverbs/counters.c',

@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#include "kernel/uverbs/census.h"
+
 struct slots object_handles;
 
 static const struct object_kind {
@@ -68,15 +70,18 @@ void object_use(struct object *user, unsigned int position, void *used)
 
 	if (*slot)
 		(*slot)->users--;
+	census_note_users(*slot);
 	*slot = used;
 	if (*slot)
 		(*slot)->users++;
+	census_note_users(*slot);
 }
 
 void object_destroy(struct object *object, uint32_t *events_read)
 {
 	uint32_t ignored[2];
 
+	census_unlist(object);
 	if (object->destroy)
 		object->destroy(object, events_read ? events_read : ignored);
 	for (unsigned int i = 0; i < OBJECT_MAX_USES; i++)

@@ -34,6 +34,7 @@ struct context {
 	/* GET_CONTEXT has succeeded. */
 	bool ready;
 	struct hca hca;
+	uint32_t census_index;
 	struct event_queue async_events;
 	/* The pages that the provider maps: see device.c. */
 	uint8_t *registers;

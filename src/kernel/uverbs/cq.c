@@ -141,6 +141,7 @@ static int create_cq(struct call *call, const struct cq_ring *ring,
 	user->channel = channel;
 	user->object.destroy = destroy_cq;
 	wrap_cq(user);
+	census_list_cq(&user->object, &user->cq);
 	response->base.cq_handle = user->object.handle;
 	response->base.cqe = request->cqe;
 	response->response_length = sizeof(*response);
@@ -200,7 +201,10 @@ int command_resize_cq(struct call *call)
 		err = user_queue_check(driver->buf_addr, ring_size(&ring),
 				       (uintptr_t)user->cq.doorbell);
 	response->cqe = request->cqe;
-	return err ? err : cq_resize(&user->cq, &ring);
+	if (!err)
+		err = cq_resize(&user->cq, &ring);
+	census_list_cq(&user->object, &user->cq);
+	return err;
 }
 
 int command_destroy_cq(struct call *call)

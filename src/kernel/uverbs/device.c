@@ -77,6 +77,7 @@ int command_get_context(struct call *call)
 	list_append(&engine.hcas, &context->hca.node);
 	context->hca.domain = (uint64_t)endpoint.id << 32 | ++contexts_made;
 	context->ready = true;
+	census_list_context(context);
 
 	response->async_fd = fd;
 	response->num_comp_vectors = COMPLETION_VECTORS;

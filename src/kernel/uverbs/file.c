@@ -48,6 +48,7 @@ static void context_release(struct file *file)
 	engine_lock();
 	context_destroy_objects(context);
 	if (context->ready) {
+		census_unlist_context(context);
 		list_remove(&engine.hcas, &context->hca.node);
 		event_queue_close(&context->async_events);
 	}

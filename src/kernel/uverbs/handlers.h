@@ -2,6 +2,7 @@
 #pragma once
 
 #include "kernel/uverbs/call.h"
+#include "kernel/uverbs/census.h"
 
 /* commands.c */
 int method_invoke_write(struct call *call);

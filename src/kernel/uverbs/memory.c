@@ -24,6 +24,7 @@ int command_alloc_pd(struct call *call)
 
 	if (!pd)
 		return -ENOMEM;
+	census_list_pd(pd);
 	response->pd_handle = driver->pdn = pd->handle;
 	return 0;
 }
@@ -103,6 +104,7 @@ int command_reg_mr(struct call *call)
 	}
 	mr->object.destroy = destroy_mr;
 	object_use(&mr->object, 0, pd);
+	census_list_mr(&mr->object, &mr->region);
 	response->mr_handle = mr->object.handle;
 	response->lkey = response->rkey = mr->region.key;
 	return 0;
@@ -143,6 +145,7 @@ int command_rereg_mr(struct call *call)
 		return -EINVAL;
 	key_change(&mr->region, &region);
 	object_use(&mr->object, 0, pd);
+	census_list_mr(&mr->object, &mr->region);
 	response->lkey = response->rkey = mr->region.key;
 	return 0;
 }

@@ -223,6 +223,8 @@ int command_create_qp(struct call *call)
 	object_use(&user->object, 2, parts.receive_cq);
 	object_use(&user->object, 3, parts.srq);
 	wrap_qp(user);
+	census_list_qp(&user->object, &user->qp, request->qp_type,
+		       user->object.uses[3]);
 
 	response->base.qp_handle = user->object.handle;
 	response->base.qpn = user->qp.number;

@@ -169,10 +169,12 @@ int create_hash_qp(struct call *call)
 			"MLX5DV_QP_CREATE_TUNNEL_OFFLOADS");
 	fill_hash(call, table, &endpoint.steering->hashes[user->hash]);
 	user->qp.service = SERVICE_RAW;
+	user->qp.pd = pd->handle;
 	user->rule_flags = rule_flags_of(driver->flags);
 	user->object.destroy = destroy_hash_qp;
 	object_use(&user->object, 0, pd);
 	object_use(&user->object, 1, table);
+	census_list_qp(&user->object, &user->qp, IBV_QPT_RAW_PACKET, NULL);
 	response->base.qp_handle = user->object.handle;
 	response->response_length = sizeof(*response);
 	return 0;

@@ -53,6 +53,7 @@ static int create(struct call *call, const struct ib_uverbs_create_srq *request)
 	srq->max_sge = request->max_sge;
 	srq->object.destroy = destroy_srq;
 	object_use(&srq->object, 0, pd);
+	census_list_srq(&srq->object, IBV_SRQT_BASIC, pd->handle, NULL);
 	response->srq_handle = driver_response->srqn = srq->object.handle;
 	response->max_wr = request->max_wr;
 	response->max_sge = request->max_sge;

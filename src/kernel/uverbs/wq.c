@@ -86,6 +86,7 @@ int command_create_wq(struct call *call)
 	wq->object.destroy = destroy_wq;
 	object_use(&wq->object, 0, pd);
 	object_use(&wq->object, 1, cq);
+	census_list_qp(&wq->object, &wq->qp, IBV_QPT_RAW_PACKET, NULL);
 	*response = (struct ib_uverbs_ex_create_wq_resp){
 		.response_length = sizeof(*response),
 		.wq_handle = wq->object.handle,
