@@ -1,6 +1,7 @@
+subdir('netlink')
 subdir('sysfs')
 
-kernel_sources = sysfs_sources + files(
+kernel_sources = netlink_sources + sysfs_sources + files(
   'umad/connect.c',
   'umad/device.c',
   'umad/port_files.c',

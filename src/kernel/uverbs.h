@@ -11,3 +11,6 @@
  * Returns a real descriptor, installed in `table`, or -errno.
  */
 int uverbs_open(unsigned int index, int flags, const struct file_table *table);
+
+/* What a device says that it can do, as enum ibv_device_cap_flags. */
+uint32_t uverbs_device_flags(bool ethernet);

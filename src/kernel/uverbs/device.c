@@ -3,6 +3,7 @@
 #include <sys/mman.h>
 
 #include "fabric/identity.h"
+#include "kernel/uverbs.h"
 #include "kernel/uverbs/handlers.h"
 #include "steering/rss.h"
 
@@ -110,8 +111,6 @@ static void describe_raw_ethernet(struct ib_uverbs_ex_query_device_resp *core,
 {
 	const uint32_t raw_only = 1 << IBV_QPT_RAW_PACKET;
 
-	core->base.device_cap_flags |=
-		IBV_DEVICE_RAW_IP_CSUM | IBV_DEVICE_MANAGED_FLOW_STEERING;
 	core->raw_packet_caps =
 		IBV_RAW_PACKET_CAP_CVLAN_STRIPPING | IBV_RAW_PACKET_CAP_IP_CSUM;
 	core->rss_caps =
@@ -128,6 +127,16 @@ static void describe_raw_ethernet(struct ib_uverbs_ex_query_device_resp *core,
 				       MLX5_IB_TUNNELED_OFFLOADS_GENEVE |
 				       MLX5_IB_TUNNELED_OFFLOADS_MPLS_GRE |
 				       MLX5_IB_TUNNELED_OFFLOADS_MPLS_UDP;
+}
+
+uint32_t uverbs_device_flags(bool ethernet)
+{
+	return IBV_DEVICE_BAD_PKEY_CNTR | IBV_DEVICE_BAD_QKEY_CNTR |
+	       IBV_DEVICE_PORT_ACTIVE_EVENT | IBV_DEVICE_SYS_IMAGE_GUID |
+	       IBV_DEVICE_RC_RNR_NAK_GEN |
+	       (ethernet ? IBV_DEVICE_RAW_IP_CSUM |
+				   IBV_DEVICE_MANAGED_FLOW_STEERING
+			 : 0);
 }
 
 int command_query_device(struct call *call)
@@ -153,9 +162,7 @@ int command_query_device(struct call *call)
 		.max_qp = MAX_QPS,
 		.max_qp_wr = MAX_QUEUE_ENTRIES,
 		.device_cap_flags =
-			IBV_DEVICE_BAD_PKEY_CNTR | IBV_DEVICE_BAD_QKEY_CNTR |
-			IBV_DEVICE_PORT_ACTIVE_EVENT |
-			IBV_DEVICE_SYS_IMAGE_GUID | IBV_DEVICE_RC_RNR_NAK_GEN,
+			uverbs_device_flags(call->context->hca.ethernet),
 		.max_sge = MAX_SGES,
 		.max_sge_rd = MAX_SGES,
 		.max_cq = MAX_CQS,

@@ -1,0 +1,1 @@
+netlink_sources = []
