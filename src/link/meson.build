@@ -1,5 +1,6 @@
 link_sources = files(
   'bulk.c',
+  'census_view.c',
   'direct.c',
   'endpoint.c',
   'frames.c',
