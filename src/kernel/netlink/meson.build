@@ -1,1 +1,8 @@
-netlink_sources = []
+netlink_sources = files(
+  'devices.c',
+  'nldev.c',
+  'replies.c',
+  'resources.c',
+  'socket.c',
+  'statistics.c',
+)
