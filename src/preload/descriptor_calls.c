@@ -12,6 +12,7 @@
 #include <unistd.h>
 
 #include "base/hidden_fd.h"
+#include "kernel/netlink/socket.h"
 #include "preload/descriptors.h"
 #include "preload/interpose.h"
 
@@ -38,7 +39,7 @@
 WRAP(int, socket, int domain, int type, int protocol)
 {
 	if (domain == AF_NETLINK && protocol == NETLINK_RDMA)
-		return libc_result(-EPROTONOSUPPORT);
+		return libc_result(netlink_open(type, &descriptor_table));
 	return NEXT(socket)(domain, type, protocol);
 }
 

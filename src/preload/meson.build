@@ -7,6 +7,7 @@ preload_sources = files(
   'name_calls.c',
   'open_calls.c',
   'path.c',
+  'socket_calls.c',
   'stat_calls.c',
   'walk_calls.c',
 )

@@ -9,7 +9,6 @@
 #include <ftw.h>
 #include <glob.h>
 #include <limits.h>
-#include <linux/netlink.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -79,8 +78,6 @@ static void errors_are_those_of_linux(void **state)
 	assert_fails(readlink(ADAPTER, text, sizeof(text)), EINVAL);
 	assert_fails(lgetxattr(ADAPTER, "user.a", NULL, 0), ENODATA);
 	assert_null(fopen(NODE_TYPE, "r+"));
-	assert_fails(socket(AF_NETLINK, SOCK_RAW, NETLINK_RDMA),
-		     EPROTONOSUPPORT);
 }
 
 static void bad_paths_are_refused(void **state)
