@@ -3,6 +3,7 @@
 #include <limits.h>
 #include <linux/netlink.h>
 #include <pthread.h>
+#include <rdma/rdma_user_ioctl_cmds.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <sys/ioctl.h>
@@ -53,7 +54,10 @@ static bool is_generic_ioctl(unsigned int request)
 WRAP(int, ioctl, int fd, unsigned long request, ...)
 {
 	void *argument = LAST_ARGUMENT(request);
-	struct file *file = descriptor_get(fd);
+	/* No other file takes this request, so it is spared the fstat. */
+	struct file *file = (unsigned int)request == RDMA_VERBS_IOCTL
+				    ? descriptor_get_unconfirmed(fd)
+				    : descriptor_get(fd);
 	int result;
 
 	/* Linux ignores the high half, which callers fill by sign extension. */
@@ -87,17 +91,25 @@ static APART ssize_t transfer(struct file *file, void *data, size_t size,
 			 : file->ops->read(file, data, size);
 	pthread_cleanup_pop(true);
 	errno = saved_errno;
+	return result;
+}
+
+static ssize_t libc_size(ssize_t result)
+{
 	return result < 0 ? libc_result((int)result) : result;
 }
 
 WRAP(ssize_t, read, int fd, void *data, size_t size)
 {
 	struct file *file = descriptor_get(fd);
+	ssize_t result = -ENOSYS;
 
 	if (file && file->ops->read)
-		return transfer(file, data, size, false);
-	descriptor_put(file);
-	return NEXT(read)(fd, data, size);
+		result = transfer(file, data, size, false);
+	else
+		descriptor_put(file);
+	return result == -ENOSYS ? NEXT(read)(fd, data, size)
+				 : libc_size(result);
 }
 
 /* What _FORTIFY_SOURCE makes of read(). libc's own reports an overflow. */
@@ -113,7 +125,7 @@ WRAP(ssize_t, write, int fd, const void *data, size_t size)
 	struct file *file = descriptor_get(fd);
 
 	if (file && file->ops->write)
-		return transfer(file, (void *)data, size, true);
+		return libc_size(transfer(file, (void *)data, size, true));
 	descriptor_put(file);
 	return NEXT(write)(fd, data, size);
 }

@@ -126,6 +126,18 @@ struct file *descriptor_confirm(int fd)
 	return file;
 }
 
+struct file *descriptor_get_unconfirmed(int fd)
+{
+	struct file *file;
+	struct entry *entry;
+
+	pthread_mutex_lock(&lock);
+	entry = fd_map_get(&descriptor_entries, fd);
+	file = entry ? file_get(entry->file) : NULL;
+	pthread_mutex_unlock(&lock);
+	return file;
+}
+
 void descriptor_put(struct file *file)
 {
 	int saved_errno;

@@ -28,6 +28,9 @@ static inline struct file *descriptor_get(int fd)
 	return descriptor_is_listed(fd) ? descriptor_confirm(fd) : NULL;
 }
 
+/* The same, even if a raw system call has closed `fd` since. */
+struct file *descriptor_get_unconfirmed(int fd);
+
 /* The lowest listed descriptor that is `from` or more, or -1. */
 static inline int descriptor_next(unsigned int from)
 {

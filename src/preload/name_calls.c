@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "kernel/sysfs/open.h"
+#include "kernel/sysfs/pci_link.h"
 #include "preload/descriptors.h"
 #include "preload/interpose.h"
 #include "preload/open_calls.h"
@@ -45,10 +46,11 @@ static char *give_path(const char *path, char *buffer, size_t size)
 	return buffer ? memcpy(buffer, path, needed) : NULL;
 }
 
-static char *target_path(const struct target *target, char *buffer, size_t room)
+static char *target_path(struct target *target, char *buffer, size_t room)
 {
 	if (target->err)
 		return libc_null(target->err);
+	sysfs_follow_pci_link(&target->node);
 	return give_path(target->node.path, buffer, buffer ? room : 0);
 }
 
