@@ -4,6 +4,7 @@
 
 #include "adapter/progress.h"
 #include "adapter/requester.h"
+#include "adapter/standby.h"
 
 /* After this many polls in vain, whoever we wait for may need this core. */
 #define IDLE_POLLS 64
@@ -22,6 +23,8 @@ void drive_after_send(struct qp *qp)
 	if (unlikely(qp->waiting_on))
 		progress_take_receipts(qp->waiting_on, true);
 	engine_unlock();
+	if (unlikely(load_relaxed(&engine.armed_cqs)))
+		standby_note_send();
 }
 
 void drive_after_receive(struct qp *qp)
@@ -37,6 +40,7 @@ void drive_after_arm(struct cq *cq)
 {
 	engine_lock();
 	cq_notice_arm(cq);
+	standby_note_arm();
 	/* The program is about to sleep, so from now on peers wake the thread.
 	 */
 	if (engine.armed_cqs && compare_and_swap(&endpoint.member->sleep,

@@ -20,6 +20,7 @@ adapter_sources = files(
   'requester.c',
   'responder.c',
   'responses.c',
+  'standby.c',
   'thread.c',
   'wqe.c',
 )

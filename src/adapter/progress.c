@@ -196,6 +196,17 @@ bool progress_pass(bool thorough)
 	return worked;
 }
 
+APART bool progress_try_pass(bool thorough)
+{
+	bool worked;
+
+	if (!lock_try(&engine.lock))
+		return false;
+	worked = progress_pass(thorough);
+	engine_unlock();
+	return worked;
+}
+
 APART void progress_catch_up(void)
 {
 	for (int i = 0; i < CATCH_UP_PASSES && progress_pass(true); i++)

@@ -11,6 +11,8 @@ void progress_refresh(void);
  * receipts that nobody waits for. Returns whether there was anything.
  */
 bool progress_pass(bool thorough);
+/* The same without the lock, unless somebody else has that. */
+bool progress_try_pass(bool thorough);
 /* Take all that is in the rings now, and perhaps a little more. */
 void progress_catch_up(void);
 /* The part of a pass that concerns our ring to one peer. */

@@ -1,9 +1,11 @@
 #include "adapter/thread.h"
 
 #include <signal.h>
+#include <sys/prctl.h>
 
 #include "adapter/chores.h"
 #include "adapter/progress.h"
+#include "adapter/standby.h"
 #include "base/log.h"
 
 #define TICK_MIN (20 * MICROSECOND)
@@ -35,14 +37,11 @@ static bool serve_stream(struct thread *thread)
 	uint64_t start = clock_now(), now = start, last = start;
 
 	while (now - last < thread->linger && !program_has_polled(thread)) {
-		bool worked = false;
+		bool worked;
 
 		if (now - start > STREAM_SLICE)
 			return true;
-		if (lock_try(&engine.lock)) {
-			worked = progress_pass(false);
-			engine_unlock();
-		}
+		worked = progress_try_pass(false);
 		cpu_relax();
 		now = clock_now();
 		if (worked) {
@@ -61,7 +60,9 @@ static enum member_sleep choose_sleep(struct thread *thread)
 	bool polled = program_has_polled(thread);
 
 	thread->passes_seen = load_relaxed(&engine.passes);
-	return polled && !engine.armed_cqs ? MEMBER_POLLING : MEMBER_ASLEEP;
+	return polled && (!engine.armed_cqs || standby_program_spins())
+		       ? MEMBER_POLLING
+		       : MEMBER_ASLEEP;
 }
 
 static uint64_t choose_tick(const struct thread *thread,
@@ -118,13 +119,19 @@ static void *run(void *unused)
 				 .linger = LINGER_MIN };
 
 	pthread_setname_np(pthread_self(), "softhca");
+	/* By default each tick would last 50 microseconds longer. */
+	prctl(PR_SET_TIMERSLACK, TICK_MIN / 4);
 	while (!load_relaxed(&engine.stopping)) {
-		bool worked;
+		bool worked, busy;
 
 		engine_lock();
 		worked = look(&thread);
 		engine_unlock();
-		if (!worked || !serve_stream(&thread))
+		if (standby_is_due(worked))
+			busy = standby_run();
+		else
+			busy = worked && serve_stream(&thread);
+		if (!busy)
 			sleep_until_needed(&thread);
 	}
 	return NULL;
