@@ -42,8 +42,8 @@ row_mpi_lat() {
 }
 
 row_allreduce() {
-	figure 'MPI_Allreduce, 8 ranks on 2 cores, 8 B' us "$(mpi softhca 8 allreduce 8 1000)"
-	versus tcp "$(mpi tcp 8 allreduce 8 1000)" '<= 1'
-	figure 'the same, 256 KiB' us "$(mpi softhca 8 allreduce 262144 100)"
-	versus tcp "$(mpi tcp 8 allreduce 262144 100)" '<= 1'
+	figure 'MPI_Allreduce, 8 ranks on 2 cores, 8 B' us "$(mpi softhca 8 allreduce 8 5000)"
+	versus tcp "$(mpi tcp 8 allreduce 8 5000)" '<= 1'
+	figure 'the same, 256 KiB' us "$(mpi softhca 8 allreduce 262144 1000)"
+	versus tcp "$(mpi tcp 8 allreduce 262144 1000)" '<= 1'
 }
