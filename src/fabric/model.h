@@ -169,7 +169,6 @@ struct member {
 	uint32_t introductions;
 	/* See fabric/member.h. */
 	uint32_t sleep;
-	uint32_t reader;
 	/* Written by the member each time that it looks for work. */
 	OWN_LINE uint32_t heartbeat;
 };

@@ -22,10 +22,7 @@ struct file_table {
 struct file_ops {
 	int (*ioctl)(struct file *file, unsigned long request, void *argument,
 		     const struct file_table *table);
-	/*
-	 * Only these two may block, and be cancelled. `read` may also return
-	 * -ENOSYS, to leave the call to the real descriptor.
-	 */
+	/* Only these two may block, and be cancelled. */
 	ssize_t (*read)(struct file *file, void *data, size_t size);
 	ssize_t (*write)(struct file *file, const void *data, size_t size);
 	/* The last reference has gone. Frees the file. */

@@ -91,25 +91,17 @@ static APART ssize_t transfer(struct file *file, void *data, size_t size,
 			 : file->ops->read(file, data, size);
 	pthread_cleanup_pop(true);
 	errno = saved_errno;
-	return result;
-}
-
-static ssize_t libc_size(ssize_t result)
-{
 	return result < 0 ? libc_result((int)result) : result;
 }
 
 WRAP(ssize_t, read, int fd, void *data, size_t size)
 {
 	struct file *file = descriptor_get(fd);
-	ssize_t result = -ENOSYS;
 
 	if (file && file->ops->read)
-		result = transfer(file, data, size, false);
-	else
-		descriptor_put(file);
-	return result == -ENOSYS ? NEXT(read)(fd, data, size)
-				 : libc_size(result);
+		return transfer(file, data, size, false);
+	descriptor_put(file);
+	return NEXT(read)(fd, data, size);
 }
 
 /* What _FORTIFY_SOURCE makes of read(). libc's own reports an overflow. */
@@ -125,7 +117,7 @@ WRAP(ssize_t, write, int fd, const void *data, size_t size)
 	struct file *file = descriptor_get(fd);
 
 	if (file && file->ops->write)
-		return libc_size(transfer(file, (void *)data, size, true));
+		return transfer(file, (void *)data, size, true);
 	descriptor_put(file);
 	return NEXT(write)(fd, data, size);
 }
