@@ -11,6 +11,7 @@ link_sources = files(
   'path.c',
   'peer.c',
   'pool.c',
+  'pump.c',
   'switch.c',
   'trace.c',
 )

@@ -4,7 +4,6 @@ cli_ethernet_sources = files(
   'explain.c',
   'flows.c',
   'match_text.c',
-  'pump.c',
   'replay.c',
   'tables.c',
   'tables_text.c',

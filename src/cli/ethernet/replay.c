@@ -8,8 +8,8 @@
 #include "cli/command.h"
 #include "cli/ethernet/capture_file.h"
 #include "cli/ethernet/ethernet_port.h"
-#include "cli/ethernet/pump.h"
 #include "cli/port_name.h"
+#include "link/pump.h"
 #include "link/switch.h"
 
 /* Not every receipt wakes the sender, so it looks again after this long. */

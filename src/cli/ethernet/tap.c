@@ -14,7 +14,7 @@
 #include "cli/background.h"
 #include "cli/command.h"
 #include "cli/ethernet/ethernet_port.h"
-#include "cli/ethernet/pump.h"
+#include "link/pump.h"
 
 #define TUN_PATH "/dev/net/tun"
 #define IDLE_TICK (20 * MILLISECOND)

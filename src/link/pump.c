@@ -1,4 +1,4 @@
-#include "cli/ethernet/pump.h"
+#include "link/pump.h"
 
 #include "base/log.h"
 #include "link/inbound.h"
