@@ -17,6 +17,7 @@ adapter_sources = files(
   'raw.c',
   'receive.c',
   'receive_queue.c',
+  'remote.c',
   'requester.c',
   'responder.c',
   'responses.c',

@@ -17,14 +17,16 @@ int blueprint_load(struct blueprint *blueprint,
 	const char *count = arguments->option[OPTION_ADAPTERS];
 	bool generated = name && topology_is_generated(name);
 	uint32_t adapters = count ? strtoul(count, NULL, 10) : generated;
+	int status;
 
 	*blueprint = (struct blueprint){ .fd = -1,
 					 .sm = arguments->option[OPTION_SM] };
 	if (count && !generated)
 		return refuse(EXIT_USAGE, "--adapters goes with --topology "
 					  "fat-tree:HOSTS or torus:XxYxZ");
-	if (!name)
-		return 0;
+	status = roce_options_read(arguments, &blueprint->roce);
+	if (status || !name)
+		return status;
 	blueprint->fd = topology_create(&blueprint->topology);
 	if (blueprint->fd < 0)
 		return EXIT_FAILURE;
@@ -48,10 +50,18 @@ static bool sm_fits(const struct blueprint *blueprint,
 					 (fabric->sm_node != FABRIC_NONE);
 }
 
+static bool roce_fits(const struct blueprint *blueprint,
+		      const struct fabric *fabric)
+{
+	return !blueprint->roce.interface_index ||
+	       !memcmp(&blueprint->roce, &fabric->roce.settings,
+		       sizeof(blueprint->roce));
+}
+
 bool blueprint_fits(const struct blueprint *blueprint,
 		    const struct fabric *fabric)
 {
-	return sm_fits(blueprint, fabric) &&
+	return sm_fits(blueprint, fabric) && roce_fits(blueprint, fabric) &&
 	       (!blueprint->topology ||
 		blueprint->topology->origin.digest == fabric->origin.digest);
 }
@@ -65,6 +75,10 @@ void blueprint_report_misfit(const struct blueprint *blueprint,
 	if (!sm_fits(blueprint, fabric))
 		log_line("fabric '%s' is running with --sm %s: " ADVICE, name,
 			 fabric->sm_node == FABRIC_NONE ? "none" : "builtin");
+	else if (!roce_fits(blueprint, fabric))
+		log_line("fabric '%s' is running with %s: " ADVICE, name,
+			 roce_is_on(&fabric->roce) ? "another --roce or --allow"
+						   : "no --roce");
 	else if (!origin->digest)
 		log_line("fabric '%s' is running with no --topology: " ADVICE,
 			 name);

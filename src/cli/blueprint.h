@@ -1,10 +1,11 @@
-/* The fabric that --topology, --adapters and --sm ask for. Errors print why. */
+/* The fabric that BLUEPRINT_OPTIONS ask for. Errors print why. */
 #pragma once
 
-#include "cli/options.h"
+#include "cli/roce_options.h"
 #include "daemon/daemon.h"
 
-#define BLUEPRINT_OPTIONS (TAKES(TOPOLOGY) | TAKES(ADAPTERS) | TAKES(SM))
+#define BLUEPRINT_OPTIONS                                                      \
+	(TAKES(TOPOLOGY) | TAKES(ADAPTERS) | TAKES(SM) | ROCE_OPTIONS)
 
 struct blueprint {
 	/* NULL without --topology. Otherwise `fd` is its close-on-exec memfd.
@@ -13,6 +14,7 @@ struct blueprint {
 	int fd;
 	/* The value of --sm, or NULL. */
 	const char *sm;
+	struct roce_settings roce;
 };
 
 /* Read or generate the topology. Returns 0, or the command's exit status. */

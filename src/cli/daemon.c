@@ -20,8 +20,10 @@ static int serve(const struct arguments *arguments)
 	struct daemon_options options = {
 		.builtin_sm = blueprint_has_builtin_sm(&blueprint)
 	};
-	int err;
+	int err = roce_options_read(arguments, &options.roce);
 
+	if (err)
+		return err;
 	if (arguments->option[OPTION_TOPOLOGY]) {
 		options.topology = topology_map(STDIN_FILENO);
 		if (!options.topology)
@@ -48,7 +50,7 @@ static int run_daemon(const struct arguments *arguments)
 const struct command daemon_command = {
 	.name = "daemon",
 	.usage = "DIRECTORY",
-	.options = TAKES(TOPOLOGY) | TAKES(SM),
+	.options = TAKES(TOPOLOGY) | TAKES(SM) | ROCE_OPTIONS,
 	.operands = OPERANDS_WORDS,
 	.run = run_daemon,
 };

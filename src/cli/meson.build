@@ -29,6 +29,7 @@ cli_sources = cli_counters_sources + cli_ethernet_sources + files(
   'middleware.c',
   'options.c',
   'port_name.c',
+  'roce_options.c',
   'route.c',
   'run.c',
   'self.c',

@@ -64,20 +64,24 @@ static char **environment_without_preload(void)
 static int spawn_and_wait(const char *executable, const char *directory,
 			  const struct blueprint *blueprint)
 {
-	char *argv[] = {
+	char *argv[ROCE_WORDS + 6] = {
 		"softhca",
 		"daemon",
 		blueprint_has_builtin_sm(blueprint) ? "--sm=builtin"
 						    : "--sm=none",
-		blueprint->topology ? "--topology=-" : "--",
-		(char *)directory,
-		NULL,
 	};
+	struct roce_words roce;
+	size_t count = 3;
 	char **environment = environment_without_preload();
 	posix_spawn_file_actions_t actions;
 	int err = environment ? 0 : ENOMEM, status;
 	pid_t child;
 
+	for (size_t i = 0, n = roce_options_write(&blueprint->roce, &roce);
+	     i < n; i++)
+		argv[count++] = roce.word[i];
+	argv[count++] = blueprint->topology ? "--topology=-" : "--";
+	argv[count] = (char *)directory;
 	posix_spawn_file_actions_init(&actions);
 	if (!err && blueprint->topology)
 		err = posix_spawn_file_actions_adddup2(&actions, blueprint->fd,

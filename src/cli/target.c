@@ -99,7 +99,8 @@ static int check_blueprint(struct target *target,
 	uint32_t host;
 	int err;
 
-	if (!blueprint->topology && !blueprint->sm)
+	if (!blueprint->topology && !blueprint->sm &&
+	    !blueprint->roce.interface_index)
 		return 0;
 	err = daemon_attach(target->socket, "", &fabric, &host);
 	if (err || blueprint_fits(blueprint, fabric))

@@ -20,6 +20,7 @@ static int serve_here(const struct target *target,
 		.topology = blueprint->topology,
 		.builtin_sm = blueprint_has_builtin_sm(blueprint),
 		.permanent = true,
+		.roce = blueprint->roce,
 	};
 	int err;
 

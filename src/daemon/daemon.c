@@ -10,6 +10,7 @@
 #include "daemon/default_fabric.h"
 #include "daemon/directory.h"
 #include "daemon/mad/devices.h"
+#include "daemon/roce/attachment.h"
 #include "daemon/server.h"
 #include "daemon/topology/assemble.h"
 
@@ -85,6 +86,8 @@ int daemon_start(const char *directory, const struct daemon_options *options)
 	err = make_fabric(options);
 	if (!err)
 		err = server_init(&server, listener, &stop_signals);
+	if (!err && options->roce.interface_index)
+		err = roce_attach(&server, &options->roce, directory);
 	if (err)
 		directory_remove(directory);
 	return err;

@@ -9,6 +9,7 @@ struct daemon_options {
 	bool builtin_sm;
 	/* If not, the fabric ends when it is no longer used. */
 	bool permanent;
+	struct roce_settings roce;
 };
 
 /*

@@ -1,7 +1,9 @@
 subdir('mad')
+subdir('roce')
 subdir('topology')
 
-daemon_sources = daemon_mad_sources + daemon_topology_sources + files(
+daemon_sources = daemon_mad_sources + daemon_roce_sources
+daemon_sources += daemon_topology_sources + files(
   'build.c',
   'daemon.c',
   'default_fabric.c',

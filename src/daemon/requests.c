@@ -92,6 +92,13 @@ static bool is_shared_memory(int fd)
 	return seals >= 0 && seals & F_SEAL_SHRINK;
 }
 
+static int serve_only(struct call *call)
+{
+	call->server->servants += !call->client->serves_only;
+	call->client->serves_only = true;
+	return 0;
+}
+
 static int join(struct call *call)
 {
 	struct client *client = call->client;
@@ -112,7 +119,8 @@ static int join(struct call *call)
 	call->brought = MESSAGE_NO_FDS;
 	call->reply.member = client->membership->id;
 	call->reply.pid = client->pid;
-	return 0;
+	/* The gateway must not count as a user even for a moment. */
+	return client->pid == getpid() ? serve_only(call) : 0;
 }
 
 static void describe(struct call *call, const struct membership *membership)
@@ -237,10 +245,11 @@ static int open_mad_file(struct call *call)
 			     call->request.mad_file.port, &call->brought);
 }
 
-static int serve_only(struct call *call)
+static int give_roce_socket(struct call *call)
 {
-	call->server->servants += !call->client->serves_only;
-	call->client->serves_only = true;
+	if (!roce_is_on(&call->server->fabric->roce))
+		return -ENODEV;
+	call->given.fd[0] = call->server->roce_socket;
 	return 0;
 }
 
@@ -266,6 +275,7 @@ static const struct handler {
 	[REQUEST_CLAIM] = { edit_steering, true },
 	[REQUEST_RELEASE] = { edit_steering, true },
 	[REQUEST_SERVE_ONLY] = { serve_only, true },
+	[REQUEST_ROCE_SOCKET] = { give_roce_socket, true },
 };
 
 static int dispatch(struct call *call)

@@ -53,6 +53,8 @@ struct server {
 	struct steering_editor steering;
 	int steering_fd;
 	struct mad_plane *mad;
+	/* Only with --roce. */
+	int roce_socket;
 };
 
 /*

@@ -6,5 +6,6 @@ fabric_sources = files(
   'management.c',
   'model.c',
   'port.c',
+  'roce.c',
   'route.c',
 )

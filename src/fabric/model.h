@@ -11,6 +11,7 @@
 #include "base/util.h"
 #include "fabric/cable.h"
 #include "fabric/management.h"
+#include "fabric/roce.h"
 #include "wire/gid.h"
 
 #define FABRIC_MAGIC 0x61636874666f73ULL
@@ -236,6 +237,7 @@ struct fabric {
 	 */
 	uint32_t sm_node;
 	struct fabric_origin origin;
+	struct roce roce;
 	/* No member has had a slot this high. */
 	uint32_t member_slots;
 

@@ -68,6 +68,8 @@ enum request_type {
 	/* The asker only serves others, so it does not keep the fabric alive.
 	 */
 	REQUEST_SERVE_ONLY,
+	/* Gives the UDP socket of --roce (descriptor 0): see link/udp.h. */
+	REQUEST_ROCE_SOCKET,
 	REQUEST_TYPE_COUNT,
 };
 

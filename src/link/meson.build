@@ -1,6 +1,7 @@
 link_sources = files(
   'bulk.c',
   'census_view.c',
+  'congestion.c',
   'direct.c',
   'endpoint.c',
   'frames.c',
@@ -14,4 +15,6 @@ link_sources = files(
   'pump.c',
   'switch.c',
   'trace.c',
+  'udp.c',
+  'uplink.c',
 )

@@ -275,8 +275,7 @@ const struct segment *outbound_reap(struct peer *peer, uint64_t limit,
 	return NULL;
 }
 
-/* For how long the peer has been seen to consume nothing. */
-static uint64_t stall_of(struct peer *peer, uint64_t now)
+uint64_t outbound_stall(struct peer *peer, uint64_t now)
 {
 	struct outbound *out = &peer->out;
 	uint64_t consumed = outbound_consumed(peer);
@@ -292,7 +291,7 @@ static uint64_t stall_of(struct peer *peer, uint64_t now)
 
 APART bool outbound_has_stalled(struct peer *peer)
 {
-	return stall_of(peer, clock_now()) > UNRELIABLE_PATIENCE;
+	return outbound_stall(peer, clock_now()) > UNRELIABLE_PATIENCE;
 }
 
 void outbound_nudge_stalled(uint64_t now)
@@ -301,7 +300,7 @@ void outbound_nudge_stalled(uint64_t now)
 		/* Copying a loan takes about this long at the worst. */
 		uint64_t copying = MIN(peer->out.lent, LOAN_MAX) / 4;
 
-		if (stall_of(peer, now) > NUDGE_AFTER + copying)
+		if (outbound_stall(peer, now) > NUDGE_AFTER + copying)
 			member_wake(peer->member, MEMBER_POLLING);
 	}
 }

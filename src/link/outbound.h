@@ -40,6 +40,8 @@ static inline bool outbound_has_passed(const struct peer *peer,
 	       outbound_consumed(peer) >= position;
 }
 
+/* For how long the peer has been seen to consume nothing. */
+uint64_t outbound_stall(struct peer *peer, uint64_t now);
 /* Whether it has consumed nothing for so long that unreliable senders drop. */
 bool outbound_has_stalled(struct peer *peer);
 /* Wake the threads of peers that leave our records waiting. */

@@ -17,6 +17,8 @@ struct path {
 	uint32_t source;
 	/* FABRIC_NONE for a multicast address, or one that leads nowhere. */
 	uint32_t dest;
+	/* It leaves this machine: see fabric/roce.h. There is no `dest`. */
+	bool remote;
 	uint32_t epoch;
 	uint32_t packet_overhead;
 	/* See link/loss.h. */

@@ -190,6 +190,10 @@ bool path_trace(struct path *path)
 
 	route_walk(endpoint.fabric, path->source, &path->address, &route);
 	path->dest = route.dest;
+	path->remote =
+		route.dest == FABRIC_NONE &&
+		path->address.source_gid_index == ROCE_GID_INDEX &&
+		roce_reaches(endpoint.fabric, path->source, &path->address.gid);
 	path->packet_overhead = overhead_of(path);
 	path->egress_count = path->drop_count = path->listener_count = 0;
 	if (!add_route(path, &route) ||

@@ -33,6 +33,14 @@ bool gid_is_ipv4(const struct gid *gid)
 	return !memcmp(gid->raw, prefix, sizeof(prefix));
 }
 
+uint32_t gid_ipv4(const struct gid *gid)
+{
+	uint32_t address;
+
+	memcpy(&address, gid->raw + GID_IPV4_PREFIX / 8, sizeof(address));
+	return be32toh(address);
+}
+
 bool gid_is_multicast(const struct gid *gid)
 {
 	return gid_is_ipv4(gid) ? gid->raw[12] >> 4 == 0xe

@@ -6,6 +6,9 @@
 #include <string.h>
 
 #define MAC_SIZE 6
+#define GID_BITS 128
+/* The bits before a mapped IPv4 address. */
+#define GID_IPV4_PREFIX 96
 #define GID_LINK_LOCAL_PREFIX 0xfe80000000000000ULL
 
 struct gid {
@@ -25,6 +28,7 @@ struct gid gid_from_mac(const uint8_t mac[MAC_SIZE]);
 struct gid gid_from_ipv4(uint32_t address);
 
 bool gid_is_ipv4(const struct gid *gid);
+uint32_t gid_ipv4(const struct gid *gid);
 /* An ff00::/8 address, or a mapped IPv4 multicast address. */
 bool gid_is_multicast(const struct gid *gid);
 /* The MAC address that a link-local or multicast GID implies. */

@@ -3,6 +3,7 @@ wire_sources = files(
   'gid.c',
   'grh.c',
   'icrc.c',
+  'ip_address.c',
   'offload.c',
   'segment.c',
   'toeplitz.c',
