@@ -7,6 +7,8 @@
 
 # Seconds that each end may run.
 pair_timeout=${pair_timeout:-40}
+# Where the client finds the server.
+pair_address=${pair_address:-127.0.0.1}
 
 # listening_port PID: print the TCP port on which it listens, if it does yet.
 listening_port() {
@@ -18,7 +20,7 @@ listening_port() {
 			sub(/.*:/, "", $2)
 			print $2
 			exit
-		     }' - /proc/net/tcp*) || true
+		     }' - "/proc/$1/net"/tcp*) || true
 	[[ $port ]] && echo $((16#$port))
 }
 
@@ -56,7 +58,7 @@ run_pair() {
 	job=$!
 	if port=$(await_port "$log.pid" "$job"); then
 		client_status=0
-		"${limit[@]}" "$@" -p "$port" 127.0.0.1 \
+		"${limit[@]}" "$@" -p "$port" "$pair_address" \
 			>"$log.client.out" 2>"$log.client.err" || client_status=$?
 	fi
 	[[ $client_status == 0 ]] || kill "$job" 2>/dev/null || true

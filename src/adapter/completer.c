@@ -364,7 +364,8 @@ static uint64_t timeout_of(const struct qp *qp)
 	if (!qp->hca->ethernet)
 		return TIMEOUT_UNIT << exponent;
 	/* On RoCE a ConnectX retries once quickly, and then slowly. */
-	if (!qp->requester.retries_used && qp->attributes.retry_count)
+	if (!qp->requester.retries_used && qp->attributes.retry_count &&
+	    !qp->path->remote)
 		return TIMEOUT_UNIT << MIN(exponent, ROCE_QUICK_TIMEOUT);
 	return 2 * TIMEOUT_UNIT << MAX(exponent, ROCE_LOWEST_TIMEOUT);
 }
@@ -417,5 +418,10 @@ uint64_t completer_tick(struct qp *qp, uint64_t now)
 	/* A timeout of 0 means to wait for ever. */
 	if (!requester->deadline && qp->attributes.timeout)
 		requester->deadline = now + timeout_of(qp);
+	if (unlikely(qp->path->remote) && requester->deadline) {
+		uint64_t probe = remote_tick(qp, now);
+
+		return MIN(requester->deadline, probe);
+	}
 	return requester->deadline ? requester->deadline : UINT64_MAX;
 }

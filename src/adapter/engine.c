@@ -22,6 +22,7 @@ static void forget_in_child(void)
 	if (!users && !lifecycle.held)
 		return;
 	endpoint_forget();
+	uplink_forget();
 	engine = (struct engine){ 0 };
 	lifecycle = (struct lock){ 0 };
 	users = 0;
@@ -47,6 +48,7 @@ static int start(void)
 static void stop(void)
 {
 	thread_stop();
+	uplink_close();
 	endpoint_leave();
 	slots_release(&engine.qps);
 	slots_release(&engine.cqs);
@@ -110,6 +112,7 @@ void engine_fail(void)
 {
 	log_line("the fabric has stopped, so its devices have failed");
 	engine.failed = true;
+	uplink_close();
 	list_for_each(struct hca, hca, &engine.hcas, node) {
 		struct event_source device = { .queue = hca->async_events };
 

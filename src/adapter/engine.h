@@ -12,6 +12,7 @@
 #include "base/list.h"
 #include "base/lock.h"
 #include "base/slots.h"
+#include "link/uplink.h"
 
 struct event_queue;
 struct memory_key;
@@ -80,6 +81,8 @@ static inline void engine_lock(void)
 
 static inline void engine_unlock(void)
 {
+	if (unlikely(uplink_is_loaded))
+		uplink_flush();
 	lock_release(&engine.lock);
 }
 

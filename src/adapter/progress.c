@@ -30,6 +30,8 @@ static bool dispatch(struct arrival *arrival)
 		return datagram_take_multicast(arrival);
 	qp = qp_find(segment->dest_qpn);
 	if (unlikely(!qp || !qp_admits(qp, segment))) {
+		if (qp && segment->dest_port == FABRIC_NONE)
+			return remote_take(qp, arrival);
 		inbound_answer(arrival, RECEIPT_SILENT);
 		return true;
 	}

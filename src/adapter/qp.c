@@ -110,6 +110,7 @@ static void reset(struct qp *qp)
 	qp->state = IBV_QPS_RESET;
 	qp->requester = (struct requester){ 0 };
 	qp->responder = (struct responder){ 0 };
+	qp->remote = (struct remote){ 0 };
 	qp->own_receives.taken = 0;
 	qp->gate->sequence.expected_psn = 0;
 }
@@ -237,6 +238,8 @@ APART void qp_wait_on(struct qp *qp, struct peer *peer)
 bool qp_send(struct qp *qp, struct peer *peer, struct segment *segment,
 	     const struct buffer *buffer, uint32_t offset, unsigned int flags)
 {
+	if (unlikely(!peer) && qp->path->remote)
+		return remote_send(qp, segment, buffer, offset);
 	if (unlikely(qp->path->lossy) && loss_takes_segment(qp->path, segment))
 		return true;
 	if (likely(outbound_send(peer, segment, buffer, offset, flags)))

@@ -3,6 +3,7 @@
 
 #include "adapter/census.h"
 #include "adapter/receive_queue.h"
+#include "adapter/remote.h"
 #include "adapter/wqe.h"
 #include "link/frames.h"
 #include "link/inbound.h"
@@ -178,6 +179,7 @@ struct qp {
 	struct event_source events;
 	struct receive_queue own_receives;
 	struct qp_gate private_gate;
+	struct remote remote;
 };
 
 /* The caller has filled in the service, PD, queues and event source. */

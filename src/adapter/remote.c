@@ -101,7 +101,8 @@ APART bool remote_send(struct qp *qp, struct segment *segment,
 	struct udp_route route = route_of(qp);
 
 	if (qp->service == SERVICE_RC &&
-	    segment->operation < OP_READ_RESPONSE && !admit_request(qp, segment))
+	    segment->operation < OP_READ_RESPONSE &&
+	    !admit_request(qp, segment))
 		return false;
 	uplink_send(&route, segment, buffer, offset,
 		    (struct transport_extras){ qp->remote.msn, true });
@@ -115,8 +116,9 @@ APART void remote_answer(struct qp *qp, const struct segment *request,
 	struct segment answer = qp_segment(qp, OP_ACKNOWLEDGE, receipt);
 	bool last = request->flags & SEGMENT_LAST;
 
-	if (receipt == RECEIPT_SILENT || (request->source_port != FROM_AFAR &&
-					  request->source_port != FROM_AFAR_ASKING))
+	if (receipt == RECEIPT_SILENT ||
+	    (request->source_port != FROM_AFAR &&
+	     request->source_port != FROM_AFAR_ASKING))
 		return;
 	answer.flags |= SEGMENT_FIRST | SEGMENT_LAST;
 	answer.syndrome = receipt >> 24;

@@ -107,7 +107,7 @@ static APART bool send_fetch(struct qp *qp, const struct wqe *wqe)
 	segment.length = payload.length;
 	if (!send_segment(qp, &segment, &payload, 0, 0))
 		return false;
-	advance(qp, wqe, wqe->length - offset);
+	advance(qp, wqe, segment.remote.length);
 	return true;
 }
 

@@ -241,8 +241,11 @@ static void answer(const struct request_in *in, uint32_t receipt)
 	if (unlikely(qp->path->dest != segment->source_port ||
 		     qp->attributes.dest_qpn != segment->source_qpn ||
 		     (qp->path->lossy && receipt != RECEIPT_SILENT &&
-		      loss_takes_packet(qp->path, 0))))
+		      loss_takes_packet(qp->path, 0)))) {
+		if (qp->path->remote)
+			remote_answer(qp, segment, receipt);
 		receipt = RECEIPT_SILENT;
+	}
 	inbound_answer(in->arrival, receipt);
 }
 
