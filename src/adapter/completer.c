@@ -1,7 +1,9 @@
 #include "adapter/completer.h"
 
+#include "adapter/explain.h"
+#include "adapter/paging.h"
 #include "adapter/requester.h"
-#include "base/log.h"
+#include "adapter/silence.h"
 
 #define RNR_RETRY_FOREVER 7
 #define TIMEOUT_UNIT 4096ULL
@@ -71,12 +73,9 @@ void completer_settle(struct qp *qp, const struct wqe *wqe, uint32_t psn)
 	}
 }
 
-APART bool completer_complete_local(struct qp *qp, const struct wqe *wqe)
+void completer_complete_local(struct qp *qp, const struct wqe *wqe)
 {
-	if (wqe->index != qp->requester.done.index)
-		return false;
 	retire(qp, wqe, qp->requester.done.psn, WORK_OK);
-	return true;
 }
 
 static void fail_oldest(struct qp *qp, enum work_error error)
@@ -110,8 +109,7 @@ APART void completer_fail(struct qp *qp, enum work_error error)
 		qp_fail(qp);
 		return;
 	}
-	qp->state = IBV_QPS_SQE;
-	census_note_qp(qp);
+	qp_set_state(qp, IBV_QPS_SQE);
 	qp->draining = false;
 	qp->flush_error = WORK_FLUSHED;
 }
@@ -153,29 +151,12 @@ static bool is_outstanding(const struct qp *qp, uint32_t psn)
 	return psn - requester->settled < requester->sent - requester->settled;
 }
 
-static void explain_silence(struct qp *qp)
-{
-	const char *cause = "it is not ready, has failed, or has another PSN, "
-			    "P_Key or address";
-
-	if (qp_peer(qp) && qp->path->lossy)
-		cause = "packets are being lost";
-	else if (qp->path->dest == FABRIC_NONE)
-		cause = "the fabric does not carry its address and P_Key to "
-			"any port";
-	else if (!qp->peer)
-		cause = "no living process has that QP";
-	explain("QP %#x: no answer from QP %#x after %u retries: %s",
-		qp->number, qp->attributes.dest_qpn, qp->attributes.retry_count,
-		cause);
-}
-
 static APART void retry(struct qp *qp, uint32_t psn)
 {
 	struct requester *requester = &qp->requester;
 
 	if (requester->retries_used == qp->attributes.retry_count) {
-		explain_silence(qp);
+		silence_explain_retries(qp);
 		completer_fail(qp, WORK_RETRIES);
 		return;
 	}
@@ -188,6 +169,7 @@ static APART void take_rnr(struct qp *qp, uint32_t psn, unsigned int timer)
 {
 	struct requester *requester = &qp->requester;
 	uint8_t allowed = qp->attributes.rnr_retry;
+	char place[PLACE_SIZE];
 
 	if (requester->rnr_waiting)
 		return;
@@ -195,11 +177,20 @@ static APART void take_rnr(struct qp *qp, uint32_t psn, unsigned int timer)
 	/* Behind an unfinished READ it is not this request's turn to fail. */
 	if (allowed != RNR_RETRY_FOREVER && psn == requester->settled &&
 	    requester->rnr_retries_used++ == allowed) {
-		explain("QP %#x: QP %#x has no receive posted, after %u "
-			"retries",
-			qp->number, qp->attributes.dest_qpn, allowed);
+		explain_qp(
+			qp,
+			"QP %#x on %s has no receive posted, after %u retries",
+			qp->attributes.dest_qpn,
+			explain_port(qp->path->dest, place), allowed);
 		completer_fail(qp, WORK_RNR_RETRIES);
 		return;
+	}
+	/* The first since there was progress starts the wait. */
+	if (allowed == RNR_RETRY_FOREVER) {
+		if (!requester->rnr_retries_used)
+			requester->unheard_since = 0;
+		requester->rnr_retries_used = 1;
+		silence_explain_rnr(qp);
 	}
 	requester->retries_used = 0;
 	requester->rnr_waiting = true;
@@ -212,14 +203,18 @@ static APART void take_rnr(struct qp *qp, uint32_t psn, unsigned int timer)
 static void take_refusal(struct qp *qp, uint8_t syndrome)
 {
 	enum work_error error = WORK_REMOTE_OPERATION;
+	const char *name = "remote operation error";
 
 	if (syndrome == SYNDROME_INVALID_REQUEST) {
 		error = WORK_REMOTE_INVALID;
+		name = "invalid request error";
 		qp_count(qp, COUNTER_REQ_REMOTE_INVALID_REQUEST);
 	} else if (syndrome == SYNDROME_REMOTE_ACCESS) {
 		error = WORK_REMOTE_ACCESS;
+		name = "remote access error";
 		qp_count(qp, COUNTER_REQ_REMOTE_ACCESS_ERRORS);
 	}
+	explain_refusal(qp, name);
 	completer_fail(qp, error);
 }
 
@@ -314,15 +309,21 @@ static void place_response(struct qp *qp, const struct arrival *arrival,
 
 	if (wqe_parse(qp, requester->done.index, &wqe) ||
 	    !fits_request(qp, &wqe, segment, offset)) {
+		explain_qp(qp, "a %s of %u bytes does not fit its request",
+			   operations[segment->operation].name,
+			   segment->length);
 		completer_fail(qp, WORK_BAD_RESPONSE);
 		return;
 	}
 	buffer_clear(&buffer);
 	error = wqe_resolve(qp, &wqe, &buffer, &culprit);
 	if (unlikely(error)) {
-		key_explain(qp->number, operations[wqe.operation].name,
-			    &culprit);
+		explain_key(qp, operations[wqe.operation].name, &culprit);
 		completer_fail(qp, error);
+	} else if (!page_in((struct paging){ qp, operations[wqe.operation].name,
+					     true },
+			    &buffer, offset, offset + segment->length)) {
+		completer_fail(qp, WORK_PAST_REGION);
 	} else if (inbound_scatter(arrival, seen, &buffer, offset + seen,
 				   segment->length - seen)) {
 		completer_settle(qp, &wqe,

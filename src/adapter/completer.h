@@ -14,8 +14,8 @@ void completer_take_response(struct qp *qp, const struct arrival *arrival);
 
 /* `wqe`, the oldest request, is finished up to `psn`, perhaps to its end. */
 void completer_settle(struct qp *qp, const struct wqe *wqe, uint32_t psn);
-/* Complete a request that sends nothing. False until it is the oldest. */
-bool completer_complete_local(struct qp *qp, const struct wqe *wqe);
+/* Complete the oldest request, which sends nothing. */
+void completer_complete_local(struct qp *qp, const struct wqe *wqe);
 
 /* Fail the oldest request, and the QP or its send queue with it. */
 void completer_fail(struct qp *qp, enum work_error error);

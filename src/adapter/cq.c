@@ -6,6 +6,7 @@
 #include "adapter/limits.h"
 #include "base/clock.h"
 #include "base/log.h"
+#include "link/endpoint.h"
 
 #define INDEX_MASK 0xffffff
 #define ARM_WORD 1
@@ -33,14 +34,47 @@ static void set_arm(struct cq *cq, enum cq_arm arm)
 void cq_destroy(struct cq *cq)
 {
 	set_arm(cq, CQ_UNARMED);
+	list_remove(&engine.moderated, &cq->moderated_node);
 	slots_remove(&engine.cqs, cq->number);
+}
+
+static void announce(struct cq *cq)
+{
+	set_arm(cq, CQ_UNARMED);
+	list_remove(&engine.moderated, &cq->moderated_node);
+	cq->announced = cq->produced;
+	event_raise(&cq->completion_events, 0);
+}
+
+static APART void hold_event(struct cq *cq)
+{
+	if (cq->moderated_node.link)
+		return;
+	cq->event_due = clock_now() + cq->moderation_period * MICROSECOND;
+	list_append(&engine.moderated, &cq->moderated_node);
+	engine.next_timer_scan = MIN(engine.next_timer_scan, cq->event_due);
+	member_wake(endpoint.member, MEMBER_POLLING);
 }
 
 static void fire(struct cq *cq)
 {
-	set_arm(cq, CQ_UNARMED);
-	cq->announced = cq->produced;
-	event_raise(&cq->completion_events, 0);
+	if (unlikely(cq->moderation_period) &&
+	    (!cq->moderation_count ||
+	     cq->produced - cq->announced < cq->moderation_count))
+		hold_event(cq);
+	else
+		announce(cq);
+}
+
+void cq_end_moderation(uint64_t now)
+{
+	list_for_each(struct cq, cq, &engine.moderated, moderated_node) {
+		if (now >= cq->event_due)
+			announce(cq);
+		else
+			engine.next_timer_scan =
+				MIN(engine.next_timer_scan, cq->event_due);
+	}
 }
 
 APART void cq_notice_arm(struct cq *cq)
@@ -77,7 +111,9 @@ static APART void overrun(struct cq *cq)
 {
 	if (cq->overrun)
 		return;
-	explain("a CQ of %u entries has overrun", cq->ring.count - 1);
+	explain("CQ %#x has overrun: none of its %u entries was polled in "
+		"time, and the QPs that use it fail",
+		cq->number, cq->ring.count - 1);
 	cq->overrun = true;
 	engine.overrun = true;
 	event_raise(&cq->async_events, IBV_EVENT_CQ_ERR);

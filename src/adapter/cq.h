@@ -37,6 +37,11 @@ struct cq {
 	/* Since when the program has stood at that index with work waiting. */
 	uint32_t behind_at;
 	uint64_t behind_since;
+	/* An event waits for this many entries, or this many microseconds. */
+	uint16_t moderation_count;
+	uint16_t moderation_period;
+	uint64_t event_due;
+	struct list_node moderated_node;
 	struct event_source completion_events;
 	struct event_source async_events;
 };
@@ -55,6 +60,7 @@ enum work_error {
 	WORK_RECEIVE_LKEY = WORK_ERROR(LOCAL_PROT, 0x32),
 	WORK_FLUSHED = WORK_ERROR(WR_FLUSH, 0xf9),
 	WORK_FLUSHED_ON_REQUEST = WORK_ERROR(WR_FLUSH, 0xf5),
+	WORK_BIND = WORK_ERROR(MW_BIND, 0x78),
 	WORK_BAD_RESPONSE = WORK_ERROR(BAD_RESP, 0),
 	WORK_REMOTE_INVALID = WORK_ERROR(REMOTE_INVAL_REQ, 0x8a),
 	WORK_REMOTE_ACCESS = WORK_ERROR(REMOTE_ACCESS, 0x88),
@@ -85,6 +91,8 @@ void cq_close_failed_entry(struct cq *cq, struct mlx5_cqe64 *entry,
 
 /* Act on the arm word, if the program has written it. */
 void cq_notice_arm(struct cq *cq);
+/* Raise the events that have been held back long enough. */
+void cq_end_moderation(uint64_t now);
 
 /* Entries not yet polled. Needs no lock, and may then be out of date. */
 static inline uint32_t cq_backlog(const struct cq *cq)

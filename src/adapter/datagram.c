@@ -2,7 +2,7 @@
 
 #include "adapter/multicast.h"
 #include "adapter/receive.h"
-#include "base/log.h"
+#include "adapter/silence.h"
 #include "wire/grh.h"
 
 #define AV_HAS_GRH (1U << 30)
@@ -112,6 +112,8 @@ HOT bool datagram_send(struct qp *qp, const struct wqe *wqe,
 		    ? !send_to_listeners(qp, path, &segment, payload)
 		    : !qp_send(qp, peer, &segment, payload, 0, 0))
 		return false;
+	if (unlikely(!peer) && !path->multicast)
+		silence_explain_unsent(qp, &segment);
 	path_count_segment(path, &segment);
 	return true;
 }
@@ -121,11 +123,8 @@ static bool has_right_qkey(const struct qp *qp, const struct segment *segment)
 	if (likely(segment->datagram.qkey == qp->attributes.qkey))
 		return true;
 	qp_count(qp, COUNTER_QKEY_VIOLATIONS);
-	return refuse(false,
-		      "QP %#x has Q_Key %#x, and dropped a datagram from QP "
-		      "%#x with %#x",
-		      qp->number, qp->attributes.qkey, segment->source_qpn,
-		      segment->datagram.qkey);
+	silence_explain_qkey(qp, segment);
+	return false;
 }
 
 static void deliver(struct qp *qp, const struct arrival *arrival)
@@ -142,9 +141,10 @@ static void deliver(struct qp *qp, const struct arrival *arrival)
 		return;
 	if (unlikely(!receive_take(qp))) {
 		qp_count(qp, COUNTER_OUT_OF_BUFFER);
+		silence_explain_no_receive(qp, segment);
 		return;
 	}
-	error = receive_resolve(qp, start + segment->length, &buffer);
+	error = receive_resolve(qp, start, start + segment->length, &buffer);
 	if (unlikely(error)) {
 		receive_fail(qp, error);
 		return;

@@ -53,6 +53,7 @@ static void stop(void)
 	slots_release(&engine.qps);
 	slots_release(&engine.cqs);
 	slots_release(&engine.keys);
+	slots_release(&engine.xrc_srqs);
 	free(engine.qpn_blocks);
 	engine.qpn_blocks = NULL;
 	engine.failed = false;
@@ -113,11 +114,8 @@ void engine_fail(void)
 	log_line("the fabric has stopped, so its devices have failed");
 	engine.failed = true;
 	uplink_close();
-	list_for_each(struct hca, hca, &engine.hcas, node) {
-		struct event_source device = { .queue = hca->async_events };
-
-		event_raise(&device, IBV_EVENT_DEVICE_FATAL);
-	}
+	list_for_each(struct hca, hca, &engine.hcas, node)
+		port_events_raise(hca, IBV_EVENT_DEVICE_FATAL);
 	for (uint32_t i = 0; i < engine.qps.count; i++) {
 		struct qp *qp = slots_get(&engine.qps, i);
 

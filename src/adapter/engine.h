@@ -26,6 +26,8 @@ struct hca {
 	/* Names this opening across the fabric. Never 0. */
 	uint64_t domain;
 	struct event_queue *async_events;
+	/* Further queues for the events that concern no object. */
+	struct list listeners;
 	/* The register that shows the clock: big-endian, stale by one tick. */
 	uint64_t *clock;
 	/* The start of the last WQE that a doorbell was rung for. Only a hint.
@@ -51,7 +53,11 @@ struct engine {
 	struct slots cqs;
 	struct slots keys;
 	/* The one found last, or NULL. Most programs use few. */
-	const struct memory_key *last_key;
+	struct memory_key *last_key;
+	/* Keys with IBV_ACCESS_ON_DEMAND. */
+	uint32_t paged_regions;
+	struct slots xrc_srqs;
+	struct list xrc_targets;
 	/* The fabric's block behind each 256 slots of `qps`. */
 	uint16_t *qpn_blocks;
 	struct list hcas;
@@ -61,6 +67,8 @@ struct engine {
 	/* QPs whose timer runs, and when to look at them next. */
 	struct list timed;
 	uint64_t next_timer_scan;
+	/* CQs that hold an event back. */
+	struct list moderated;
 
 	/* For the background thread's chores. */
 	uint32_t qp_sweep;

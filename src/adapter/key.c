@@ -1,16 +1,9 @@
 #include "adapter/key.h"
 
 #include <infiniband/mlx5dv.h>
-#include <inttypes.h>
-#include <stdio.h>
 
 #include "adapter/limits.h"
-#include "base/log.h"
 #include "link/outbound.h"
-
-#define REMOTE_ACCESS                                                          \
-	(IBV_ACCESS_REMOTE_READ | IBV_ACCESS_REMOTE_WRITE |                    \
-	 IBV_ACCESS_REMOTE_ATOMIC)
 
 _Static_assert(sizeof(struct memory_key) <= sizeof(struct cell), "shared");
 
@@ -23,41 +16,108 @@ static struct memory_key *shared_copy(struct home *home, uint32_t member,
 				 : NULL;
 }
 
-static void open_to_peers(const struct memory_key *region)
+/* Only the owner can tell whether an on-demand page is there. */
+static struct memory_key *peers_copy(const struct memory_key *region)
 {
-	struct memory_key *shared =
-		shared_copy(endpoint.home, endpoint.id, region->key);
+	if (!(region->access & ACCESS_REMOTE) ||
+	    (region->access & IBV_ACCESS_ON_DEMAND))
+		return NULL;
+	return shared_copy(endpoint.home, endpoint.id, region->key);
+}
+
+static void open_key(const struct memory_key *region)
+{
+	struct memory_key *shared = peers_copy(region);
 	struct memory_key closed = *region;
 
-	if (!shared || !(region->access & REMOTE_ACCESS))
+	engine.paged_regions += !!(region->access & IBV_ACCESS_ON_DEMAND);
+	if (!shared)
 		return;
 	closed.key = 0;
 	*shared = closed;
 	store_release(&shared->key, region->key);
 }
 
-static void close_to_peers(const struct memory_key *region)
+static void close_key(const struct memory_key *region)
 {
-	struct memory_key *shared =
-		shared_copy(endpoint.home, endpoint.id, region->key);
+	struct memory_key *shared = peers_copy(region);
 
-	if (shared && (region->access & REMOTE_ACCESS))
+	engine.paged_regions -= !!(region->access & IBV_ACCESS_ON_DEMAND);
+	if (shared)
 		store_relaxed(&shared->key, 0);
 	outbound_withdraw(region->key, 0);
 }
 
+void key_unbind(struct memory_key *window)
+{
+	if (!window->bound_to)
+		return;
+	close_key(window);
+	list_remove(&window->bound_to->windows, &window->window_node);
+	*window = (struct memory_key){ .key = window->key,
+				       .pd = window->pd,
+				       .kind = window->kind };
+}
+
+void key_bind(struct memory_key *window, struct memory_key *region,
+	      const struct memory_key *terms)
+{
+	struct memory_key bound = *terms;
+
+	key_unbind(window);
+	bound.pd = window->pd;
+	bound.kind = window->kind;
+	bound.access |= region->access & IBV_ACCESS_ON_DEMAND;
+	bound.bound_to = region;
+	*window = bound;
+	list_append(&region->windows, &window->window_node);
+	open_key(window);
+}
+
+/* A region's windows go with it. */
+static void withdraw(struct memory_key *region)
+{
+	if (region->kind != KEY_REGION) {
+		key_unbind(region);
+		return;
+	}
+	list_for_each(struct memory_key, window, &region->windows, window_node)
+		key_unbind(window);
+	close_key(region);
+}
+
+/* key_slot() is its own inverse. */
+static uint32_t index_of(uint32_t slot)
+{
+	return key_slot(slot << 8, endpoint.id);
+}
+
+/* A window may take any tag, so a reserved key's whole index is avoided. */
+static bool is_reserved(uint32_t index)
+{
+	return !index || index == MLX5_INVALID_LKEY >> 8 ||
+	       index == NULL_KEY >> 8;
+}
+
+/* Such a slot is left taken and empty, as soon as it is the next new one. */
+static void skip_reserved(void)
+{
+	while (is_reserved(index_of(engine.keys.count)) &&
+	       slots_insert(&engine.keys, NULL, MAX_MRS) >= 0)
+		;
+}
+
 int key_create(struct memory_key *region)
 {
-	int slot = slots_insert(&engine.keys, region, MAX_MRS);
+	int slot;
 
+	skip_reserved();
+	slot = slots_insert(&engine.keys, region, MAX_MRS);
 	if (slot < 0)
 		return slot;
-	/* key_slot() is its own inverse. */
-	region->key = key_slot((uint32_t)slot << 8, endpoint.id) << 8 |
-		      slots_reuses(&engine.keys, slot);
-	if (region->key == 0 || region->key == MLX5_INVALID_LKEY)
-		region->key |= 0x80;
-	open_to_peers(region);
+	skip_reserved();
+	region->key = index_of(slot) << 8 | slots_reuses(&engine.keys, slot);
+	open_key(region);
 	return 0;
 }
 
@@ -65,17 +125,18 @@ void key_destroy(struct memory_key *region)
 {
 	engine.last_key = NULL;
 	slots_remove(&engine.keys, key_slot(region->key, endpoint.id));
-	close_to_peers(region);
+	withdraw(region);
 }
 
 void key_change(struct memory_key *region, const struct memory_key *changed)
 {
 	uint32_t key = region->key;
 
-	close_to_peers(region);
+	withdraw(region);
 	*region = *changed;
 	region->key = key;
-	open_to_peers(region);
+	region->windows = (struct list){ 0 };
+	open_key(region);
 }
 
 enum key_fault key_resolve_in_peer(const struct peer *peer,
@@ -90,43 +151,4 @@ enum key_fault key_resolve_in_peer(const struct peer *peer,
 		return KEY_UNKNOWN;
 	region = *shared;
 	return key_check(&region, use, piece);
-}
-
-static const char *right_name(uint32_t access)
-{
-	if (access & IBV_ACCESS_REMOTE_ATOMIC)
-		return "IBV_ACCESS_REMOTE_ATOMIC";
-	if (access & IBV_ACCESS_REMOTE_READ)
-		return "IBV_ACCESS_REMOTE_READ";
-	return access & IBV_ACCESS_REMOTE_WRITE ? "IBV_ACCESS_REMOTE_WRITE"
-						: "IBV_ACCESS_LOCAL_WRITE";
-}
-
-APART void key_explain(uint32_t qpn, const char *what,
-		       const struct key_use *use)
-{
-	const struct memory_key *region = key_find(use->key);
-	char cause[96] = "is not registered";
-	struct piece piece;
-
-	switch (key_check(region, use, &piece)) {
-	case KEY_OTHER_PD:
-		snprintf(cause, sizeof(cause), "belongs to PD %u, not PD %u",
-			 region->pd, use->pd);
-		break;
-	case KEY_NO_RIGHT:
-		snprintf(cause, sizeof(cause), "lacks %s",
-			 right_name(use->access));
-		break;
-	case KEY_OUT_OF_RANGE:
-		snprintf(cause, sizeof(cause),
-			 "covers only %" PRIu64 " bytes at %#" PRIx64,
-			 region->length, region->iova);
-		break;
-	default:
-		break;
-	}
-	explain("QP %#x: %s of %u bytes at %#" PRIx64 ": %s %#x %s", qpn, what,
-		use->length, use->iova,
-		use->access & REMOTE_ACCESS ? "rkey" : "lkey", use->key, cause);
 }

@@ -8,6 +8,11 @@
 #define MAX_TSO_SIZE (1U << 18)
 #define MAX_CQS (1U << 24)
 #define MAX_MRS (1U << 24)
+#define MAX_MWS (1U << 24)
+#define MAX_XRCDS (1U << 24)
+#define MAX_DEVICE_MEMORY (128U << 10)
+/* In microseconds. */
+#define MAX_MODERATION_PERIOD 4095
 #define MAX_PDS (1U << 24)
 #define MAX_SRQS (1U << 23)
 #define MAX_AHS 0x7fffffffU

@@ -1,6 +1,8 @@
 #include "adapter/lookahead.h"
 
 #define WHOLE_MESSAGE (SEGMENT_FIRST | SEGMENT_LAST)
+/* Taking one of these changes what the next may touch. */
+#define UNFORESEEABLE (SEGMENT_INVALIDATE | SEGMENT_XRC)
 #define BATCH_BYTES (512 * KIB)
 
 /* The QP as it will be once the messages so far have been taken. */
@@ -20,15 +22,15 @@ static bool place_send(struct forecast *forecast, const struct segment *segment,
 	       (uint16_t)(forecast->index - queue->taken) <
 		       receive_queue_depth(queue) &&
 	       !receive_queue_resolve(queue, forecast->index++, segment->length,
-				      0, place);
+				      NULL, place);
 }
 
 static bool place_write(const struct qp *qp, const struct segment *segment,
 			struct buffer *place)
 {
-	struct key_use use = { segment->remote.key, qp->pd,
+	struct key_use use = { segment->remote.key,	qp->pd,
 			       IBV_ACCESS_REMOTE_WRITE, segment->length,
-			       segment->remote.address };
+			       segment->remote.address, qp->number };
 
 	place->count = 1;
 	return !(segment->flags & SEGMENT_IMMEDIATE) &&
@@ -61,7 +63,8 @@ static uint8_t *foresee(struct forecast *forecast,
 	struct buffer place;
 	bool placed = false;
 
-	if ((segment->flags & WHOLE_MESSAGE) != WHOLE_MESSAGE ||
+	if ((segment->flags & (WHOLE_MESSAGE | UNFORESEEABLE)) !=
+		    WHOLE_MESSAGE ||
 	    segment->psn != (forecast->psn & PSN_MASK) ||
 	    segment->mtu_shift != qp->attributes.mtu_shift)
 		return NULL;

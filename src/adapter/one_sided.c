@@ -60,15 +60,6 @@ static bool prefers_ring(struct qp *qp, const struct wqe *wqe)
 	return peer_is_serving(qp->peer, now);
 }
 
-static struct qp_gate *gate_of(const struct qp *qp)
-{
-	uint32_t qpn = qp->attributes.dest_qpn;
-	uint32_t slot = qpn_slot(qpn_owner(qpn), qpn);
-
-	return slot < HOME_CELLS ? (struct qp_gate *)&qp->peer->home->qps[slot]
-				 : NULL;
-}
-
 /* The responder's checks of the connection. Returns its path to us, or NULL. */
 static APART struct path *check_connection(const struct qp *qp,
 					   const struct qp_gate *shared)
@@ -140,6 +131,7 @@ static struct path *visit(struct qp *qp, const struct wqe *wqe,
 					   : IBV_ACCESS_REMOTE_READ,
 		.length = wqe->length - qp->requester.offset,
 		.iova = be64toh(wqe->remote->raddr) + qp->requester.offset,
+		.qpn = qp->attributes.dest_qpn,
 	};
 	union gate_sequence found, moved;
 	struct piece piece;
@@ -195,7 +187,8 @@ bool one_sided_try(struct qp *qp, const struct wqe *wqe,
 
 	/* An empty request makes no call, so it would not notice a dead peer.
 	 */
-	if (wqe->atomic || !wqe->length || (wqe->ending & SEGMENT_IMMEDIATE))
+	if (wqe->atomic || wqe->srq || !wqe->length ||
+	    (wqe->ending & SEGMENT_IMMEDIATE))
 		return false;
 	if (!requester->offset)
 		note_request(requester);
@@ -205,7 +198,8 @@ bool one_sided_try(struct qp *qp, const struct wqe *wqe,
 		return false;
 	transfer = (struct transfer){ .peer = qp->peer,
 				      .writes = wqe->operation == OP_WRITE };
-	gate = gate_of(qp);
+	gate = qp_gate_in(qp->peer->home, qp->peer->id,
+			  qp->attributes.dest_qpn);
 	if (!gate || !choose_piece(qp, wqe, buffer, &transfer))
 		return false;
 

@@ -1,7 +1,6 @@
 #include "adapter/port_events.h"
 
 #include "adapter/engine.h"
-#include "adapter/events.h"
 
 void port_events_start(struct hca *hca)
 {
@@ -19,9 +18,20 @@ void port_events_start(struct hca *hca)
 	memcpy(hca->snapshot.pkeys, port->pkeys, sizeof(port->pkeys));
 }
 
+void port_events_raise(struct hca *hca, enum ibv_event_type type)
+{
+	struct event_source port = { hca->async_events,
+				     .cookie = type != IBV_EVENT_DEVICE_FATAL };
+
+	event_raise(&port, type);
+	list_for_each(struct port_listener, listener, &hca->listeners, node) {
+		port.queue = &listener->queue;
+		event_raise(&port, type);
+	}
+}
+
 void port_events_notice(struct hca *hca)
 {
-	struct event_source port = { hca->async_events, .cookie = 1 };
 	struct port_snapshot before = hca->snapshot;
 	const struct port_snapshot *now = &hca->snapshot;
 	bool interrupted;
@@ -30,15 +40,15 @@ void port_events_notice(struct hca *hca)
 	/* The link may have gone and come back between two looks. */
 	interrupted = now->downs != before.downs;
 	if (before.active && (!now->active || interrupted))
-		event_raise(&port, IBV_EVENT_PORT_ERR);
+		port_events_raise(hca, IBV_EVENT_PORT_ERR);
 	if (now->lid != before.lid || now->lmc != before.lmc)
-		event_raise(&port, IBV_EVENT_LID_CHANGE);
+		port_events_raise(hca, IBV_EVENT_LID_CHANGE);
 	if (now->gid_prefix != before.gid_prefix || now->guid != before.guid)
-		event_raise(&port, IBV_EVENT_GID_CHANGE);
+		port_events_raise(hca, IBV_EVENT_GID_CHANGE);
 	if (memcmp(now->pkeys, before.pkeys, sizeof(now->pkeys)) != 0)
-		event_raise(&port, IBV_EVENT_PKEY_CHANGE);
+		port_events_raise(hca, IBV_EVENT_PKEY_CHANGE);
 	if (now->reregistrations != before.reregistrations)
-		event_raise(&port, IBV_EVENT_CLIENT_REREGISTER);
+		port_events_raise(hca, IBV_EVENT_CLIENT_REREGISTER);
 	if (now->active && (!before.active || interrupted))
-		event_raise(&port, IBV_EVENT_PORT_ACTIVE);
+		port_events_raise(hca, IBV_EVENT_PORT_ACTIVE);
 }

@@ -1,6 +1,7 @@
 /* Async events for what happens to an adapter's port. */
 #pragma once
 
+#include "adapter/events.h"
 #include "fabric/model.h"
 
 struct hca;
@@ -21,3 +22,12 @@ struct port_snapshot {
 void port_events_start(struct hca *hca);
 /* Raise an event for each difference from the snapshot. */
 void port_events_notice(struct hca *hca);
+
+/* A queue in `hca->listeners`. */
+struct port_listener {
+	struct event_queue queue;
+	struct list_node node;
+};
+
+/* Raise an event of the port or the device on all that listen. */
+void port_events_raise(struct hca *hca, enum ibv_event_type type);

@@ -6,6 +6,7 @@
 #include "adapter/raw.h"
 #include "adapter/requester.h"
 #include "adapter/responder.h"
+#include "adapter/silence.h"
 #include "link/loan.h"
 
 /* One ring's share of a pass. */
@@ -32,6 +33,9 @@ static bool dispatch(struct arrival *arrival)
 	if (unlikely(!qp || !qp_admits(qp, segment))) {
 		if (qp && segment->dest_port == FABRIC_NONE)
 			return remote_take(qp, arrival);
+		if (segment->service != SERVICE_RC &&
+		    segment->dest_port != FABRIC_NONE)
+			silence_explain_drop(segment);
 		inbound_answer(arrival, RECEIPT_SILENT);
 		return true;
 	}
@@ -237,6 +241,7 @@ APART void progress_timers(uint64_t now)
 	if (now < engine.next_timer_scan)
 		return;
 	engine.next_timer_scan = now + TIMER_SCAN;
+	cq_end_moderation(now);
 	list_for_each(struct qp, qp, &engine.timed, timed_node) {
 		uint64_t deadline = tick(qp, now);
 

@@ -7,6 +7,7 @@
 #include "adapter/receive.h"
 #include "adapter/requester.h"
 #include "adapter/responses.h"
+#include "adapter/xrc.h"
 #include "link/direct.h"
 #include "link/loss.h"
 
@@ -38,6 +39,20 @@ static int claim_block(uint32_t ordinal)
 	return -ENOMEM;
 }
 
+const char *qp_state_name(unsigned int state)
+{
+	static const char *const names[] = { "RESET", "INIT", "RTR", "RTS",
+					     "SQD",   "SQE",  "ERR" };
+
+	return state < ARRAY_SIZE(names) ? names[state] : "unknown";
+}
+
+void qp_set_state(struct qp *qp, enum ibv_qp_state state)
+{
+	qp->state = qp->gate->state = state;
+	census_note_qp(qp);
+}
+
 int qp_create(struct qp *qp)
 {
 	uint32_t ordinal;
@@ -59,14 +74,22 @@ int qp_create(struct qp *qp)
 	qp->slot = slot;
 	qp->number = engine.qpn_blocks[ordinal] * QPS_PER_BLOCK +
 		     slot % QPS_PER_BLOCK;
-	qp->state = IBV_QPS_RESET;
 	qp->frames.port = qp->hca->port;
 	qp->frames.domain = qp->hca->domain;
 	qp->gate = slot < HOME_CELLS
 			   ? (struct qp_gate *)&endpoint.home->qps[slot]
 			   : &qp->private_gate;
 	qp->gate->sequence.expected_psn = 0;
+	qp->gate->port = qp->hca->port;
+	qp->gate->service = qp->service;
+	qp->gate->life = GATE_LIVING;
+	qp->gate->has_received = false;
 	census_open_qp(qp);
+	qp_set_state(qp, IBV_QPS_RESET);
+	if (qp->xrc == XRC_TARGET) {
+		xrc_deselect(qp);
+		list_append(&engine.xrc_targets, &qp->target_node);
+	}
 	return 0;
 }
 
@@ -75,12 +98,11 @@ static void open_gate(struct qp *qp)
 	const struct qp_attributes *attributes = &qp->attributes;
 	struct qp_gate *gate = qp->gate;
 
-	gate->port = qp->hca->port;
 	gate->pd = qp->pd;
 	gate->dest_qpn = attributes->dest_qpn;
 	gate->address = attributes->address;
-	gate->service = qp->service;
-	gate->access = attributes->access;
+	/* An XRC target's PD depends on the request. */
+	gate->access = qp->xrc ? 0 : attributes->access;
 	gate->pkey_index = attributes->pkey_index;
 	gate->mtu_shift = attributes->mtu_shift;
 	gate->opening++;
@@ -93,6 +115,7 @@ void qp_halt(struct qp *qp)
 		store_relaxed(&qp->gate->open_qpn, 0);
 		outbound_withdraw(0, qp->number);
 		add_relaxed(&qp->gate->sequence.halts, 1);
+		qp->gate->closed_at = clock_now() / MILLISECOND;
 	}
 	qp_stop_waiting(qp);
 	list_remove(&engine.timed, &qp->timed_node);
@@ -107,7 +130,7 @@ static void reset(struct qp *qp)
 	/* The provider gives the entry back to the SRQ when it finds this. */
 	if (qp->receives->shared)
 		receive_flush(qp, WORK_FLUSHED_ON_REQUEST);
-	qp->state = IBV_QPS_RESET;
+	qp_set_state(qp, IBV_QPS_RESET);
 	qp->requester = (struct requester){ 0 };
 	qp->responder = (struct responder){ 0 };
 	qp->remote = (struct remote){ 0 };
@@ -118,6 +141,8 @@ static void reset(struct qp *qp)
 void qp_destroy(struct qp *qp)
 {
 	reset(qp);
+	qp->gate->life = GATE_DESTROYED;
+	list_remove(&engine.xrc_targets, &qp->target_node);
 	slots_remove(&engine.qps, qp->slot);
 }
 
@@ -126,11 +151,10 @@ static void enter_error(struct qp *qp, enum work_error flush_error)
 	if (qp->state == IBV_QPS_ERR)
 		return;
 	qp_halt(qp);
-	qp->state = IBV_QPS_ERR;
+	qp_set_state(qp, IBV_QPS_ERR);
 	qp->flush_error = flush_error;
-	census_note_qp(qp);
 	qp_run(qp);
-	if (qp->receives->shared)
+	if (qp->receives->shared && !qp->xrc)
 		event_raise(&qp->events, IBV_EVENT_QP_LAST_WQE_REACHED);
 }
 
@@ -161,7 +185,6 @@ void qp_modify(struct qp *qp, enum ibv_qp_state state,
 		direct_evict(0, qp->number);
 	}
 	qp->attributes = *attributes;
-	qp->state = state;
 	qp->path_epoch = qp->peer_epoch = endpoint.epoch - 1;
 	if (state == IBV_QPS_RTR)
 		qp->gate->sequence.expected_psn = attributes->receive_psn;
@@ -169,9 +192,9 @@ void qp_modify(struct qp *qp, enum ibv_qp_state state,
 		requester_start(qp, attributes->send_psn);
 	if (state != old)
 		qp->draining = state == IBV_QPS_SQD;
+	qp_set_state(qp, state);
 	if (qp_takes_packets(qp))
 		open_gate(qp);
-	census_note_qp(qp);
 	engine.overrun |= qp->send_cq->overrun || qp->receive_cq->overrun;
 	qp_run(qp);
 }
@@ -238,6 +261,8 @@ APART void qp_wait_on(struct qp *qp, struct peer *peer)
 bool qp_send(struct qp *qp, struct peer *peer, struct segment *segment,
 	     const struct buffer *buffer, uint32_t offset, unsigned int flags)
 {
+	if (unlikely(qp->xrc))
+		segment->flags |= SEGMENT_XRC;
 	if (unlikely(!peer) && qp->path->remote)
 		return remote_send(qp, segment, buffer, offset);
 	if (unlikely(qp->path->lossy) && loss_takes_segment(qp->path, segment))

@@ -32,6 +32,12 @@ struct qp_attributes {
 	bool notify_drained;
 };
 
+enum gate_life {
+	GATE_UNUSED,
+	GATE_LIVING,
+	GATE_DESTROYED,
+};
+
 /*
  * What a requester in another process needs to do a responder's checks itself.
  * The owner closes the gate and evicts visitors before it changes anything.
@@ -58,6 +64,12 @@ struct qp_gate {
 	uint8_t access;
 	uint8_t pkey_index;
 	uint8_t mtu_shift;
+	/* These only serve to say why a message was not taken. */
+	uint8_t life;
+	uint8_t state;
+	bool has_received;
+	/* When it last stopped taking packets, in milliseconds. */
+	uint32_t closed_at;
 };
 
 /* The start of a WQE, in the ring and in PSNs. */
@@ -104,6 +116,8 @@ struct requester {
 	struct path *path_back;
 	/* Listeners that the multicast datagram at `next` has reached. */
 	uint32_t listeners_reached;
+	/* Since when messages have found no QP, or no receive. Else 0. */
+	uint64_t unheard_since;
 };
 
 /* A request that the responder refuses, once earlier responses have gone. */
@@ -133,9 +147,17 @@ struct responder {
 	struct responses *responses;
 };
 
+/* XRC is RC in one direction, into SRQs: see xrc.h. */
+enum xrc_role {
+	XRC_NONE,
+	XRC_INITIATOR,
+	XRC_TARGET,
+};
+
 struct qp {
 	uint32_t number;
 	uint8_t service;
+	uint8_t xrc;
 	/* enum ibv_qp_state. */
 	uint8_t state;
 	bool draining;
@@ -176,6 +198,9 @@ struct qp {
 	enum work_error flush_error;
 	uint32_t slot;
 	uint32_t group_count;
+	/* An XRC target's. */
+	uint32_t xrc_domain;
+	struct list_node target_node;
 	struct event_source events;
 	struct receive_queue own_receives;
 	struct qp_gate private_gate;
@@ -194,6 +219,9 @@ void qp_halt(struct qp *qp);
 void qp_fail(struct qp *qp);
 /* Do whatever the QP has to do: send, respond or flush. */
 void qp_run(struct qp *qp);
+/* Only notes it, for peers and the census too. */
+void qp_set_state(struct qp *qp, enum ibv_qp_state state);
+const char *qp_state_name(unsigned int state);
 
 static inline uint32_t qpn_slot(union qpn_block owner, uint32_t qpn)
 {
@@ -207,6 +235,18 @@ static inline struct qp *qp_find(uint32_t qpn)
 
 	return owner.member == endpoint.id
 		       ? slots_get(&engine.qps, qpn_slot(owner, qpn))
+		       : NULL;
+}
+
+/* The gate of QP `qpn` of member `id`, or NULL if it shows none. */
+static inline struct qp_gate *qp_gate_in(struct home *home, uint32_t id,
+					 uint32_t qpn)
+{
+	union qpn_block owner = qpn_owner(qpn);
+	uint32_t slot = qpn_slot(owner, qpn);
+
+	return owner.member == id && slot < HOME_CELLS
+		       ? (struct qp_gate *)&home->qps[slot]
 		       : NULL;
 }
 
@@ -246,6 +286,8 @@ static inline bool qp_admits(struct qp *qp, const struct segment *segment)
 		     qp->hca->port != segment->dest_port))
 		return false;
 	qp_refresh(qp);
+	if (qp->service != SERVICE_RC)
+		qp->gate->has_received = true;
 	if (likely(pkeys_match(qp->pkey, segment->pkey)))
 		return true;
 	qp_count(qp, COUNTER_PKEY_VIOLATIONS);

@@ -2,8 +2,8 @@
 
 #include <netinet/in.h>
 
+#include "adapter/explain.h"
 #include "adapter/receive.h"
-#include "base/log.h"
 #include "steering/rss.h"
 #include "wire/offload.h"
 
@@ -45,9 +45,10 @@ static APART void send_copy(struct qp *qp, const struct wqe *wqe,
 	if (payload->length > FRAME_MAX) {
 		frames_count_drop(qp->hca->port, DROP_BAD_LENGTH);
 		qp_count(qp, COUNTER_XMIT_DISCARDS);
-		explain("QP %#x: a frame of %u bytes is above the port's %u, "
-			"and was dropped",
-			qp->number, payload->length, FRAME_MAX);
+		explain_qp(qp,
+			   "a frame of %u bytes is above the port's %u, "
+			   "and was dropped",
+			   payload->length, FRAME_MAX);
 		return;
 	}
 	buffer_gather(payload, 0, payload->length, bytes);
@@ -201,7 +202,7 @@ static void deliver(struct qp *qp, const struct arrival *arrival)
 		before = VLAN_TAG_OFFSET;
 		stripped = VLAN_TAG_SIZE;
 	}
-	error = receive_resolve(qp, length - stripped, &buffer);
+	error = receive_resolve(qp, 0, length - stripped, &buffer);
 	if (unlikely(error)) {
 		receive_fail(qp, error);
 		return;

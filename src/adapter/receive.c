@@ -29,6 +29,9 @@ void receive_complete(struct qp *qp, const struct segment *last,
 		opcode = last->operation == OP_WRITE ? MLX5_CQE_RESP_WR_IMM
 						     : MLX5_CQE_RESP_SEND_IMM;
 		entry->imm_inval_pkey = last->immediate;
+	} else if (unlikely(last->flags & SEGMENT_INVALIDATE)) {
+		opcode = MLX5_CQE_RESP_SEND_INV;
+		entry->imm_inval_pkey = last->immediate;
 	}
 	entry->byte_cnt = htobe32(length);
 	entry->slid = htobe16(source->lid);

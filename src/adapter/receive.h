@@ -1,6 +1,7 @@
 /* The receive that a QP's responder holds, from taking it to completing it. */
 #pragma once
 
+#include "adapter/paging.h"
 #include "adapter/qp.h"
 
 /* What a receive completion says besides the segment's own fields. */
@@ -25,11 +26,18 @@ static inline bool receive_take(struct qp *qp)
 	return responder->has_receive;
 }
 
-static inline enum work_error receive_resolve(struct qp *qp, uint32_t length,
+/* The held receive up to `end`, made ready to be written from `from`. */
+static inline enum work_error receive_resolve(struct qp *qp, uint32_t from,
+					      uint32_t end,
 					      struct buffer *buffer)
 {
-	return receive_queue_resolve(qp->receives, qp->responder.receive_index,
-				     length, qp->number, buffer);
+	enum work_error error = receive_queue_resolve(
+		qp->receives, qp->responder.receive_index, end, qp, buffer);
+
+	if (likely(!error) && !page_in((struct paging){ qp, "a receive", true },
+				       buffer, from, end))
+		return WORK_RECEIVE_LKEY;
+	return error;
 }
 
 /* Begin the held receive's CQE, as cq_open_entry() does. */

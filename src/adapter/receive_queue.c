@@ -1,7 +1,6 @@
 #include "adapter/receive_queue.h"
 
-#include "adapter/key.h"
-#include "base/log.h"
+#include "adapter/explain.h"
 
 static const void *entry_at(const struct receive_queue *queue, uint16_t index)
 {
@@ -30,9 +29,32 @@ int receive_queue_take(struct receive_queue *queue)
 	return index;
 }
 
+static APART void explain_shortage(const struct qp *qp, uint32_t needed,
+				   uint32_t room)
+{
+	char place[PLACE_SIZE];
+
+	if (qp->service == SERVICE_UD)
+		explain_qp(
+			qp,
+			"a datagram of %u bytes needs a receive of %u, since "
+			"its data starts at offset %u; this one has %u",
+			needed - GRH_SIZE, needed, GRH_SIZE, room);
+	else if (qp->service == SERVICE_RAW)
+		explain_qp(qp, "a frame of %u bytes meets a receive of %u",
+			   needed, room);
+	else
+		explain_qp(qp,
+			   "a SEND of %u bytes or more from QP %#x on %s meets "
+			   "a receive of %u",
+			   needed, qp->attributes.dest_qpn,
+			   explain_port(qp->path->dest, place), room);
+}
+
 enum work_error receive_queue_resolve(const struct receive_queue *queue,
 				      uint16_t index, uint32_t length,
-				      uint32_t qpn, struct buffer *buffer)
+				      const struct qp *qp,
+				      struct buffer *buffer)
 {
 	const struct mlx5_wqe_data_seg *list = entry_at(queue, index);
 	uint32_t count = (1U << queue->entry_shift) / sizeof(*list);
@@ -44,10 +66,8 @@ enum work_error receive_queue_resolve(const struct receive_queue *queue,
 
 		if (unlikely(i == count ||
 			     list[i].lkey == htobe32(MLX5_INVALID_LKEY))) {
-			if (qpn)
-				explain("QP %#x: a message needs %u bytes or "
-					"more, and its receive has %u",
-					qpn, length, buffer->length);
+			if (qp)
+				explain_shortage(qp, length, buffer->length);
 			return WORK_LOCAL_LENGTH;
 		}
 		use = (struct key_use){
@@ -59,8 +79,8 @@ enum work_error receive_queue_resolve(const struct receive_queue *queue,
 			.iova = be64toh(list[i].addr),
 		};
 		if (unlikely(key_resolve(&use, &piece))) {
-			if (qpn)
-				key_explain(qpn, "receive", &use);
+			if (qp)
+				explain_key(qp, "a receive", &use);
 			return WORK_RECEIVE_LKEY;
 		}
 		buffer_append(buffer, piece.start, piece.length, piece.key);

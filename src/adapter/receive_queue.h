@@ -33,7 +33,10 @@ static inline uint16_t receive_queue_depth(const struct receive_queue *queue)
 /* Take the next entry and return its index, or -1 when none is posted. */
 int receive_queue_take(struct receive_queue *queue);
 
-/* Resolve the first `length` bytes of an entry. Errors name `qpn`, unless 0. */
+struct qp;
+
+/* Resolve the first `length` bytes of an entry. With no `qp`, it is silent. */
 enum work_error receive_queue_resolve(const struct receive_queue *queue,
 				      uint16_t index, uint32_t length,
-				      uint32_t qpn, struct buffer *buffer);
+				      const struct qp *qp,
+				      struct buffer *buffer);

@@ -2,9 +2,12 @@
 
 #include "adapter/completer.h"
 #include "adapter/datagram.h"
+#include "adapter/explain.h"
 #include "adapter/one_sided.h"
+#include "adapter/paging.h"
 #include "adapter/raw.h"
-#include "base/log.h"
+#include "adapter/silence.h"
+#include "adapter/window.h"
 
 /* With one largest message more, this stays within half of the PSN space. */
 #define WINDOW_PSNS (1U << 21)
@@ -65,6 +68,8 @@ static void advance_settled(struct qp *qp, const struct wqe *wqe,
 static void describe_remote(const struct wqe *wqe, uint32_t offset,
 			    struct segment *segment)
 {
+	if (unlikely(wqe->srq))
+		segment_set_srq(segment, be32toh(*wqe->srq) & QPN_MASK);
 	if (!wqe->remote)
 		return;
 	segment->remote.address = be64toh(wqe->remote->raddr) + offset;
@@ -83,6 +88,8 @@ static bool send_segment(struct qp *qp, struct segment *segment,
 	path_count_segment(qp->path, segment);
 	if (likely(peer))
 		qp->requester.ring_mark = peer->out.head;
+	else if (qp->service != SERVICE_RC)
+		silence_explain_unsent(qp, segment);
 	if (qp->service == SERVICE_RC)
 		list_append(&engine.timed, &qp->timed_node);
 	return true;
@@ -159,17 +166,49 @@ static APART bool fail_in_turn(struct qp *qp, const struct wqe *wqe,
 	if (wqe->index != qp->requester.done.index)
 		return false;
 	if (culprit)
-		key_explain(qp->number, operations[wqe->operation].name,
-			    culprit);
+		explain_key(qp, operations[wqe->operation].name, culprit);
+	else if (error == WORK_LOCAL_LENGTH && wqe->atomic)
+		explain_qp(qp, "an atomic needs a buffer of 8 bytes, not %u",
+			   wqe->length);
 	else if (error == WORK_LOCAL_LENGTH)
-		explain("QP %#x: a request's length is outside %s", qp->number,
-			length_limits[qp->service]);
+		explain_qp(qp, "%s of %u bytes is outside %s",
+			   operations[wqe->operation].name, wqe->length,
+			   length_limits[qp->service]);
 	else
-		explain("QP %#x: a request with opcode %#x is malformed, or "
-			"not for this type of QP",
-			qp->number, wqe->opcode);
+		explain_qp(qp,
+			   "a request with opcode %#x is malformed, or not for "
+			   "this type of QP",
+			   wqe->opcode);
 	completer_fail(qp, error);
 	return false;
+}
+
+/* Fault in what the next segment carries, or fail the request in its turn. */
+static bool page_in_data(struct qp *qp, const struct wqe *wqe,
+			 const struct buffer *buffer, uint32_t limit)
+{
+	bool oldest = wqe->index == qp->requester.done.index;
+	struct paging copy = { oldest ? qp : NULL,
+			       operations[wqe->operation].name };
+
+	if (likely(page_in(copy, buffer, qp->requester.offset, limit)))
+		return true;
+	if (oldest)
+		completer_fail(qp, WORK_PAST_REGION);
+	return false;
+}
+
+/* It waits for all before it, as behind a fence. */
+static APART bool execute_local(struct qp *qp, const struct wqe *wqe)
+{
+	if (wqe->index != qp->requester.done.index)
+		return false;
+	if (wqe->opcode == MLX5_OPCODE_UMR && !window_execute(qp, wqe)) {
+		completer_fail(qp, WORK_BIND);
+		return false;
+	}
+	completer_complete_local(qp, wqe);
+	return true;
 }
 
 static bool may_send(const struct qp *qp, const struct wqe *wqe)
@@ -195,7 +234,8 @@ static APART bool send_before_fault(struct qp *qp, const struct wqe *wqe,
 		return true;
 	qp_peer(qp);
 	while (qp->requester.offset < limit)
-		if (!send_data(qp, wqe, buffer, limit))
+		if (!page_in_data(qp, wqe, buffer, limit) ||
+		    !send_data(qp, wqe, buffer, limit))
 			return false;
 	return true;
 }
@@ -203,7 +243,7 @@ static APART bool send_before_fault(struct qp *qp, const struct wqe *wqe,
 static bool send_connected(struct qp *qp, const struct wqe *wqe,
 			   const struct buffer *buffer)
 {
-	uint32_t placed;
+	uint32_t placed, limit;
 
 	qp_peer(qp);
 	if (wqe->remote && one_sided_try(qp, wqe, buffer, &placed)) {
@@ -213,7 +253,9 @@ static bool send_connected(struct qp *qp, const struct wqe *wqe,
 	}
 	if (wqe_fetches(wqe))
 		return send_fetch(qp, wqe);
-	return send_data(qp, wqe, buffer, wqe->length);
+	limit = paging_limit(buffer, qp->requester.offset, wqe->length);
+	return page_in_data(qp, wqe, buffer, limit) &&
+	       send_data(qp, wqe, buffer, limit);
 }
 
 /* Take one step with the request at `next`. Returns false if it must wait. */
@@ -228,7 +270,7 @@ static bool step(struct qp *qp)
 	if (unlikely(error))
 		return fail_in_turn(qp, &wqe, error, NULL);
 	if (unlikely(wqe.local))
-		return completer_complete_local(qp, &wqe);
+		return execute_local(qp, &wqe);
 	if (!may_send(qp, &wqe))
 		return false;
 	buffer_clear(&buffer);
@@ -239,6 +281,8 @@ static bool step(struct qp *qp)
 	if (service_is_connected(qp->service))
 		return send_connected(qp, &wqe, &buffer);
 
+	if (!page_in_data(qp, &wqe, &buffer, wqe.length))
+		return false;
 	if (qp->service == SERVICE_RAW ? !raw_send(qp, &wqe, &buffer)
 				       : !datagram_send(qp, &wqe, &buffer))
 		return false;

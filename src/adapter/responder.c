@@ -2,9 +2,12 @@
 
 #include <inttypes.h>
 
+#include "adapter/explain.h"
 #include "adapter/receive.h"
 #include "adapter/responses.h"
-#include "base/log.h"
+#include "adapter/silence.h"
+#include "adapter/window.h"
+#include "adapter/xrc.h"
 #include "link/loss.h"
 
 /* What becomes of a request. Each check returns one. */
@@ -46,6 +49,13 @@ static const char *name_of(const struct request_in *in)
 	return operations[in->segment->operation].name;
 }
 
+static APART enum verdict refuse_malformed(const struct request_in *in,
+					   const char *fault)
+{
+	return qp_refuse(INVALID_REQUEST, in->qp, "a %s packet from QP %#x %s",
+			 name_of(in), in->qp->attributes.dest_qpn, fault);
+}
+
 /* Opcodes follow in order, and packets fill the MTU. */
 static enum verdict check_framing(const struct request_in *in)
 {
@@ -61,16 +71,30 @@ static enum verdict check_framing(const struct request_in *in)
 		     (!first && segment->operation != responder->operation) ||
 		     length > MAX_MESSAGE_SIZE -
 				      (first ? 0 : responder->received)))
-		return INVALID_REQUEST;
+		return refuse_malformed(in, "does not continue its message");
 	if (unlikely(segment->mtu_shift != shift) &&
 	    (!last || length > 1U << MIN(segment->mtu_shift, shift)))
-		return refuse(INVALID_REQUEST,
-			      "QP %#x has a path MTU of %u, and QP %#x of %u",
-			      in->qp->number, 1U << shift, segment->source_qpn,
-			      1U << segment->mtu_shift);
+		return qp_refuse(INVALID_REQUEST, in->qp,
+				 "its path MTU is %u, and that of QP %#x is %u",
+				 1U << shift, segment->source_qpn,
+				 1U << segment->mtu_shift);
 	return last || (length && length % (1U << shift) == 0)
 		       ? ACCEPTED
-		       : INVALID_REQUEST;
+		       : refuse_malformed(in, "does not fill the path MTU");
+}
+
+static APART enum verdict refuse_operation(const struct request_in *in,
+					   uint32_t access)
+{
+	const struct qp *qp = in->qp;
+
+	return qp_refuse(
+		INVALID_REQUEST, qp,
+		"%s from QP %#x needs %s in this QP's qp_access_flags%s",
+		name_of(in), qp->attributes.dest_qpn, explain_right(access),
+		access == IBV_ACCESS_REMOTE_WRITE
+			? ""
+			: ", and a max_dest_rd_atomic above 0");
 }
 
 /* `piece` is the leading part that may be used, even when access is denied. */
@@ -78,18 +102,37 @@ static enum verdict check_access(const struct request_in *in,
 				 const struct key_use *use, struct piece *piece)
 {
 	const struct qp *qp = in->qp;
+	enum key_fault fault;
 
 	*piece = (struct piece){ 0 };
 	if (unlikely(!(qp->attributes.access & use->access)))
-		return refuse(INVALID_REQUEST,
-			      "QP %#x: its access flags, or a "
-			      "max_dest_rd_atomic of 0, allow no %s",
-			      qp->number, name_of(in));
+		return refuse_operation(in, use->access);
 	/* Nothing is touched, so the key does not matter. */
-	if (!use->length || likely(!key_resolve(use, piece)))
+	if (!use->length)
 		return ACCEPTED;
-	key_explain(qp->number, name_of(in), use);
-	return ACCESS_DENIED;
+	fault = key_resolve(use, piece);
+	if (unlikely(fault))
+		explain_key(qp, name_of(in), use);
+	/* A READ's pages are needed only as its response goes. */
+	if (use->access != IBV_ACCESS_REMOTE_READ && piece->length &&
+	    !page_in_piece((struct paging){ qp, name_of(in), true }, *piece)) {
+		piece->length = 0;
+		return ACCESS_DENIED;
+	}
+	return likely(!fault) ? ACCEPTED : ACCESS_DENIED;
+}
+
+static APART enum verdict check_invalidation(const struct request_in *in)
+{
+	uint32_t key = be32toh(in->segment->immediate);
+	const char *fault = window_invalidation_fault(in->qp, key);
+
+	if (!fault)
+		return ACCEPTED;
+	return qp_refuse(
+		ACCESS_DENIED, in->qp,
+		"a SEND from QP %#x cannot invalidate rkey %#x, which %s",
+		in->qp->attributes.dest_qpn, key, fault);
 }
 
 static enum verdict take_send(struct request_in *in)
@@ -100,7 +143,11 @@ static enum verdict take_send(struct request_in *in)
 
 	if (unlikely(!receive_take(qp)))
 		return NO_RECEIVE;
-	in->receive_error = receive_resolve(qp, received + in->length, &buffer);
+	if (unlikely(in->segment->flags & SEGMENT_INVALIDATE) &&
+	    check_invalidation(in))
+		return ACCESS_DENIED;
+	in->receive_error =
+		receive_resolve(qp, received, received + in->length, &buffer);
 	if (unlikely(in->receive_error))
 		return BAD_RECEIVE;
 	return inbound_scatter(in->arrival, in->seen, &buffer, received,
@@ -128,10 +175,14 @@ static enum verdict take_write(struct request_in *in)
 	left = responder->length - responder->received;
 	if (unlikely(segment->flags & SEGMENT_LAST ? in->length != left
 						   : in->length >= left))
-		return INVALID_REQUEST;
-	use = (struct key_use){ responder->key, qp->pd, IBV_ACCESS_REMOTE_WRITE,
+		return refuse_malformed(in,
+					"does not fit its message's length");
+	use = (struct key_use){ responder->key,
+				qp->pd,
+				IBV_ACCESS_REMOTE_WRITE,
 				in->length,
-				responder->address + responder->received };
+				responder->address + responder->received,
+				qp->number };
 	verdict = check_access(in, &use, &piece);
 	/* Hardware writes the whole packets that fit before it refuses. */
 	if (unlikely(verdict))
@@ -148,18 +199,21 @@ static enum verdict check_fetch(const struct request_in *in, uint32_t access,
 				struct piece *piece)
 {
 	const struct segment *segment = in->segment;
-	struct key_use use = { segment->remote.key, in->qp->pd, access,
+	struct key_use use = { segment->remote.key,
+			       in->qp->pd,
+			       access,
 			       segment->remote.length,
-			       segment->remote.address };
+			       segment->remote.address,
+			       in->qp->number };
 
 	if (!responses_prepare(in->qp))
 		return LOST;
 	if (responses_owed(in->qp) >= MAX(in->qp->attributes.served_fetches, 1))
-		return refuse(INVALID_REQUEST,
-			      "QP %#x has more READs and atomics to answer "
-			      "than its max_dest_rd_atomic of %u",
-			      in->qp->number,
-			      in->qp->attributes.served_fetches);
+		return qp_refuse(INVALID_REQUEST, in->qp,
+				 "QP %#x has more READs and atomics under way "
+				 "than this QP's max_dest_rd_atomic of %u",
+				 in->qp->attributes.dest_qpn,
+				 in->qp->attributes.served_fetches);
 	return check_access(in, &use, piece);
 }
 
@@ -183,12 +237,11 @@ static enum verdict take_atomic(struct request_in *in)
 
 	if (segment->length != sizeof(operands) ||
 	    segment->remote.length != ATOMIC_SIZE)
-		return INVALID_REQUEST;
+		return refuse_malformed(in, "has the wrong length");
 	if (segment->remote.address % ATOMIC_SIZE)
-		return refuse(
-			INVALID_REQUEST,
-			"QP %#x: %s at %#" PRIx64 " is not aligned to 8 bytes",
-			in->qp->number, name_of(in), segment->remote.address);
+		return qp_refuse(INVALID_REQUEST, in->qp,
+				 "%s at %#" PRIx64 " is not aligned to 8 bytes",
+				 name_of(in), segment->remote.address);
 	verdict = check_fetch(in, IBV_ACCESS_REMOTE_ATOMIC, &piece);
 	if (verdict)
 		return verdict;
@@ -211,6 +264,9 @@ static enum verdict execute(struct request_in *in)
 
 	if (unlikely(verdict))
 		return verdict;
+	if (unlikely(in->qp->xrc || (in->segment->flags & SEGMENT_XRC)) &&
+	    !xrc_select(in->qp, in->segment))
+		return INVALID_REQUEST;
 	if (!in->qp->responder.in_message)
 		in->qp->responder.received = 0;
 	if (in->segment->operation == OP_SEND)
@@ -218,7 +274,7 @@ static enum verdict execute(struct request_in *in)
 	if (in->segment->operation == OP_WRITE)
 		return take_write(in);
 	if (in->qp->service != SERVICE_RC)
-		return INVALID_REQUEST;
+		return refuse_malformed(in, "has come to a UC QP");
 	return in->segment->operation == OP_READ ? take_read(in)
 						 : take_atomic(in);
 }
@@ -262,6 +318,9 @@ static void accept_request(const struct request_in *in)
 	responder->received += in->length;
 	responder->operation = segment->operation;
 	responder->in_message = !(segment->flags & SEGMENT_LAST);
+	if (unlikely(segment->flags & SEGMENT_INVALIDATE) &&
+	    segment->operation == OP_SEND)
+		window_invalidate(be32toh(segment->immediate));
 	/* Before the CQE: the program may exit as soon as it sees that. */
 	answer(in, RECEIPT_ACKNOWLEDGED);
 	if (responder->in_message)
@@ -316,6 +375,8 @@ static APART void reject_unreliable(const struct request_in *in,
 	answer(in, RECEIPT_SILENT);
 	if (verdict == BAD_RECEIVE)
 		receive_fail(in->qp, in->receive_error);
+	else if (verdict == NO_RECEIVE)
+		silence_explain_no_receive(in->qp, in->segment);
 }
 
 /* Returns whether an RC request has anything new in it. If not, answers it. */

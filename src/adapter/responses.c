@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "adapter/explain.h"
 #include "adapter/receive.h"
 
 struct response {
@@ -9,6 +10,8 @@ struct response {
 	uint32_t psn;
 	uint32_t key;
 	uint32_t length;
+	/* The QP's then. An XRC target's changes. */
+	uint32_t pd;
 	bool used;
 	bool is_read;
 	/* The address to read, or what an atomic found. */
@@ -68,6 +71,7 @@ void responses_add(struct qp *qp, const struct segment *request, uint64_t found)
 		.psn = request->psn,
 		.key = request->remote.key,
 		.length = request->remote.length,
+		.pd = qp->pd,
 		.used = true,
 		.is_read = is_read,
 		.value = is_read ? request->remote.address : found,
@@ -100,20 +104,28 @@ APART bool responses_repeat(struct qp *qp, const struct segment *request)
 	return false;
 }
 
-/* The key is checked for each segment, because it can go at any time. */
+/*
+ * The key is checked for each segment, because it can go at any time. `limit`
+ * is how far the segment may go.
+ */
 static bool find_data(struct qp *qp, struct response *entry,
-		      struct buffer *buffer)
+		      struct buffer *buffer, uint32_t *limit)
 {
-	struct key_use use = { entry->key, qp->pd, IBV_ACCESS_REMOTE_READ,
-			       entry->length, entry->value };
+	struct key_use use = {
+		entry->key,    entry->pd,    IBV_ACCESS_REMOTE_READ,
+		entry->length, entry->value, qp->number
+	};
+	const char *what = operations[OP_READ].name;
 	struct piece piece = { (uint8_t *)&entry->value, use.length, 0 };
 
 	if (entry->is_read && use.length && key_resolve(&use, &piece)) {
-		key_explain(qp->number, operations[OP_READ].name, &use);
+		explain_key(qp, what, &use);
 		return false;
 	}
 	buffer_set(buffer, piece.start, piece.length, piece.key);
-	return true;
+	*limit = paging_limit(buffer, entry->offset, entry->length);
+	return page_in((struct paging){ qp, what }, buffer, entry->offset,
+		       *limit);
 }
 
 /* Send one segment of `entry`. Returns false when it has to wait. */
@@ -126,8 +138,9 @@ static bool send_response(struct qp *qp, struct responses *responses,
 		entry->psn + (entry->offset >> qp->attributes.mtu_shift));
 	struct buffer buffer;
 	uint32_t lent = peer ? peer->out.lent : 0;
+	uint32_t limit;
 
-	if (!find_data(qp, entry, &buffer)) {
+	if (!find_data(qp, entry, &buffer, &limit)) {
 		qp_count(qp, COUNTER_RESP_REMOTE_ACCESS_ERRORS);
 		qp->responder.refusal =
 			(struct refusal){ SYNDROME_REMOTE_ACCESS, segment.psn,
@@ -136,11 +149,12 @@ static bool send_response(struct qp *qp, struct responses *responses,
 			responses->entries[i].due = false;
 		return true;
 	}
-	segment.length = entry->length - entry->offset;
-	segment.flags = SEGMENT_LAST;
+	segment.length = limit - entry->offset;
+	segment.flags = limit == entry->length ? SEGMENT_LAST : 0;
 	if (entry->offset == entry->start)
 		segment.flags |= SEGMENT_FIRST;
-	if (!qp_send(qp, peer, &segment, &buffer, entry->offset, SEND_MAY_LEND))
+	if (!qp_send(qp, peer, &segment, &buffer, entry->offset,
+		     limit == entry->length ? SEND_MAY_LEND : 0))
 		return false;
 	path_count_segment(qp->path, &segment);
 	if (peer && peer->out.lent != lent) {

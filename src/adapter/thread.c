@@ -73,7 +73,7 @@ static uint64_t choose_tick(const struct thread *thread,
 	if (depth == MEMBER_POLLING)
 		return tick;
 	tick = MIN((now - thread->last_work) / 2, TICK_MAX);
-	if (!list_is_empty(&engine.timed))
+	if (!list_is_empty(&engine.timed) || !list_is_empty(&engine.moderated))
 		tick = MIN(tick, engine.next_timer_scan -
 					 MIN(now, engine.next_timer_scan));
 	return MAX(tick, TICK_MIN);

@@ -23,6 +23,8 @@ static const struct opcode_info opcodes[UINT8_MAX + 1] = {
 	[MLX5_OPCODE_NOP] = { ANY, .local = true },
 	[MLX5_OPCODE_SEND] = { ANY, OP_SEND },
 	[MLX5_OPCODE_SEND_IMM] = { ANY & ~RAW, OP_SEND, SEGMENT_IMMEDIATE },
+	[MLX5_OPCODE_SEND_INVAL] = { RC, OP_SEND, SEGMENT_INVALIDATE },
+	[MLX5_OPCODE_UMR] = { CONNECTED, .local = true },
 	[MLX5_OPCODE_TSO] = { RAW, OP_SEND },
 	[MLX5_OPCODE_RDMA_WRITE] = { CONNECTED, OP_WRITE },
 	[MLX5_OPCODE_RDMA_WRITE_IMM] = { CONNECTED, OP_WRITE,
@@ -103,10 +105,9 @@ static enum work_error measure(const struct qp *qp, struct wqe *wqe)
 		length += entry.length;
 		at += entry.size;
 	}
-	if (unlikely(!fits_service(qp, wqe, length)))
-		return WORK_LOCAL_LENGTH;
-	wqe->length = length;
-	return WORK_OK;
+	wqe->length = MIN(length, UINT32_MAX);
+	return likely(fits_service(qp, wqe, length)) ? WORK_OK
+						     : WORK_LOCAL_LENGTH;
 }
 
 static const void *take(const uint8_t **at, bool present, size_t size)
@@ -171,13 +172,16 @@ enum work_error wqe_parse(const struct qp *qp, uint16_t index, struct wqe *wqe)
 	wqe->ending = SEGMENT_LAST | info->ending;
 	if (wqe->control & MLX5_WQE_CTRL_SOLICITED)
 		wqe->ending |= SEGMENT_SOLICITED;
-	if (unlikely(wqe->local))
-		return WORK_OK;
 
 	if (unlikely(first + wqe->blocks > queue->count))
 		at = unwrap(queue, first, wqe);
 	wqe->end = at + size;
 	at += sizeof(*control);
+	if (unlikely(wqe->local)) {
+		wqe->data = at;
+		return WORK_OK;
+	}
+	wqe->srq = take(&at, qp->xrc, UNIT);
 	wqe->address =
 		take(&at, qp->service == SERVICE_UD, sizeof(*wqe->address));
 	wqe->ethernet = qp->service == SERVICE_RAW ? (const void *)at : NULL;
@@ -201,6 +205,7 @@ enum work_error wqe_resolve(const struct qp *qp, const struct wqe *wqe,
 	static const enum work_error errors[] = {
 		[KEY_UNKNOWN] = WORK_UNKNOWN_LKEY,
 		[KEY_OTHER_PD] = WORK_UNKNOWN_LKEY,
+		[KEY_OTHER_QP] = WORK_UNKNOWN_LKEY,
 		[KEY_NO_RIGHT] = WORK_NO_LOCAL_WRITE,
 		[KEY_OUT_OF_RANGE] = WORK_PAST_REGION,
 	};

@@ -38,6 +38,7 @@ struct wqe {
 	uint32_t length;
 	uint32_t immediate;
 	/* Each is NULL unless the request has it. */
+	const __be32 *srq;
 	const struct mlx5_wqe_av *address;
 	const struct mlx5_wqe_eth_seg *ethernet;
 	const struct mlx5_wqe_raddr_seg *remote;

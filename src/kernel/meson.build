@@ -15,9 +15,11 @@ kernel_sources = netlink_sources + sysfs_sources + files(
   'uverbs/counters.c',
   'uverbs/cq.c',
   'uverbs/device.c',
+  'uverbs/device_memory.c',
   'uverbs/file.c',
   'uverbs/flow.c',
   'uverbs/flow_spec.c',
+  'uverbs/import.c',
   'uverbs/memory.c',
   'uverbs/port.c',
   'uverbs/qp.c',
@@ -27,4 +29,5 @@ kernel_sources = netlink_sources + sysfs_sources + files(
   'uverbs/user_memory.c',
   'uverbs/wq.c',
   'uverbs/wrappers.c',
+  'uverbs/xrc.c',
 )

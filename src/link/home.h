@@ -52,6 +52,13 @@ struct placed {
 	_Alignas(CACHE_LINE) struct traffic traffic[WAY_COUNT];
 };
 
+/* The last thing that went wrong with a QP, for its peer to quote. */
+struct excuse {
+	/* 0 while `text` changes. */
+	uint32_t qpn;
+	char text[252];
+};
+
 struct home {
 	/* See link/direct.h. Zero when copies by PID are not allowed. */
 	uint64_t canary;
@@ -61,6 +68,7 @@ struct home {
 	/* Bit n: visits[n] has been used. */
 	OWN_LINE uint64_t visitors[MEMBER_WORDS];
 	struct visit visits[FABRIC_MAX_MEMBERS];
+	struct excuse excuses[64];
 	struct cell keys[HOME_CELLS];
 	struct cell qps[HOME_CELLS];
 	struct placed placed[HOME_CELLS];

@@ -1,7 +1,6 @@
 /* Destinations: address vectors, address handles and multicast groups. */
 #include "adapter/multicast.h"
 #include "kernel/uverbs/handlers.h"
-#include "kernel/uverbs/objects.h"
 
 int address_check(const struct context *context,
 		  const struct ib_uverbs_qp_dest *dest)

@@ -6,7 +6,7 @@
 #include "kernel/uverbs/handlers.h"
 
 #define HEADER_MAX 4096
-#define METHOD_MAX_ATTRIBUTES 6
+#define METHOD_MAX_ATTRIBUTES 8
 #define ATTRIBUTES(...)                                                        \
 	.attributes = { __VA_ARGS__ },                                         \
 	.attribute_count = ARRAY_SIZE(((const int[]){ __VA_ARGS__ }))
@@ -60,6 +60,48 @@ static const struct method methods[] = {
 	{ MLX5_IB_OBJECT_UAR, MLX5_IB_METHOD_UAR_OBJ_DESTROY,
 	  method_destroy_uar, ATTRIBUTES(MLX5_IB_ATTR_UAR_OBJ_DESTROY_HANDLE),
 	  .always = true },
+	{ UVERBS_OBJECT_MR, UVERBS_METHOD_ADVISE_MR, method_advise_mr,
+	  ATTRIBUTES(UVERBS_ATTR_ADVISE_MR_PD_HANDLE,
+		     UVERBS_ATTR_ADVISE_MR_ADVICE, UVERBS_ATTR_ADVISE_MR_FLAGS,
+		     UVERBS_ATTR_ADVISE_MR_SGE_LIST) },
+	{ UVERBS_OBJECT_DM, UVERBS_METHOD_DM_ALLOC, method_alloc_dm,
+	  ATTRIBUTES(UVERBS_ATTR_ALLOC_DM_HANDLE, UVERBS_ATTR_ALLOC_DM_LENGTH,
+		     UVERBS_ATTR_ALLOC_DM_ALIGNMENT,
+		     MLX5_IB_ATTR_ALLOC_DM_RESP_START_OFFSET,
+		     MLX5_IB_ATTR_ALLOC_DM_RESP_PAGE_INDEX,
+		     MLX5_IB_ATTR_ALLOC_DM_REQ_TYPE) },
+	{ UVERBS_OBJECT_DM, UVERBS_METHOD_DM_FREE, method_free_dm,
+	  ATTRIBUTES(UVERBS_ATTR_FREE_DM_HANDLE), .always = true },
+	{ UVERBS_OBJECT_DM, MLX5_IB_METHOD_DM_QUERY, method_query_dm,
+	  ATTRIBUTES(MLX5_IB_ATTR_QUERY_DM_REQ_HANDLE,
+		     MLX5_IB_ATTR_QUERY_DM_RESP_START_OFFSET,
+		     MLX5_IB_ATTR_QUERY_DM_RESP_PAGE_INDEX,
+		     MLX5_IB_ATTR_QUERY_DM_RESP_LENGTH) },
+	{ UVERBS_OBJECT_MR, UVERBS_METHOD_DM_MR_REG, method_reg_dm_mr,
+	  ATTRIBUTES(UVERBS_ATTR_REG_DM_MR_HANDLE, UVERBS_ATTR_REG_DM_MR_OFFSET,
+		     UVERBS_ATTR_REG_DM_MR_LENGTH,
+		     UVERBS_ATTR_REG_DM_MR_PD_HANDLE,
+		     UVERBS_ATTR_REG_DM_MR_ACCESS_FLAGS,
+		     UVERBS_ATTR_REG_DM_MR_DM_HANDLE,
+		     UVERBS_ATTR_REG_DM_MR_RESP_LKEY,
+		     UVERBS_ATTR_REG_DM_MR_RESP_RKEY) },
+	{ UVERBS_OBJECT_DEVICE, UVERBS_METHOD_QUERY_CONTEXT,
+	  method_query_context,
+	  ATTRIBUTES(UVERBS_ATTR_QUERY_CONTEXT_NUM_COMP_VECTORS,
+		     UVERBS_ATTR_QUERY_CONTEXT_CORE_SUPPORT,
+		     MLX5_IB_ATTR_QUERY_CONTEXT_RESP_UCTX) },
+	{ UVERBS_OBJECT_ASYNC_EVENT, UVERBS_METHOD_ASYNC_EVENT_ALLOC,
+	  method_alloc_event_file,
+	  ATTRIBUTES(UVERBS_ATTR_ASYNC_EVENT_ALLOC_FD_HANDLE) },
+	{ UVERBS_OBJECT_PD, MLX5_IB_METHOD_PD_QUERY, method_query_pd,
+	  ATTRIBUTES(MLX5_IB_ATTR_QUERY_PD_HANDLE,
+		     MLX5_IB_ATTR_QUERY_PD_RESP_PDN) },
+	{ UVERBS_OBJECT_MR, UVERBS_METHOD_QUERY_MR, method_query_mr,
+	  ATTRIBUTES(UVERBS_ATTR_QUERY_MR_HANDLE,
+		     UVERBS_ATTR_QUERY_MR_RESP_LKEY,
+		     UVERBS_ATTR_QUERY_MR_RESP_RKEY,
+		     UVERBS_ATTR_QUERY_MR_RESP_LENGTH,
+		     UVERBS_ATTR_QUERY_MR_RESP_IOVA) },
 };
 
 struct ib_uverbs_attr *call_attribute(const struct call *call, uint16_t id)
@@ -119,6 +161,43 @@ int call_write(const struct call *call, uint16_t id, const void *data,
 	return 0;
 }
 
+void *call_object(const struct call *call, uint16_t id, enum object_type type)
+{
+	uint64_t handle;
+
+	return call_read_number(call, id, &handle)
+		       ? NULL
+		       : object_find(call->context, type, handle);
+}
+
+int call_write_handle(const struct call *call, uint16_t id,
+		      struct object *object)
+{
+	struct ib_uverbs_attr *attribute = call_attribute(call, id);
+
+	if (!attribute) {
+		object_destroy(object, NULL);
+		return -EINVAL;
+	}
+	attribute->data = object->handle;
+	return 0;
+}
+
+/* The descriptor table may release a file, so it is used without the lock. */
+int call_install(const struct call *call, struct file *file,
+		 struct event_queue *queue, size_t event_size)
+{
+	int fd = event_queue_open(queue, event_size), err;
+
+	engine_unlock();
+	err = fd < 0 ? fd : call->files->install(fd, file);
+	if (err && fd >= 0)
+		close(fd);
+	file_put(file);
+	engine_lock();
+	return err ? err : fd;
+}
+
 int call_destroy(struct call *call, uint16_t id, enum object_type type)
 {
 	uint64_t handle;
@@ -159,6 +238,7 @@ int call_method(struct call *call)
 {
 	const struct ib_uverbs_ioctl_hdr *header = call->header;
 
+	call->async_events = &call->context->async_events;
 	if (header->length > HEADER_MAX ||
 	    header->length != sizeof(*header) + header->num_attrs *
 							sizeof(*header->attrs))
@@ -171,5 +251,5 @@ int call_method(struct call *call)
 		if (methods[i].object == header->object_id &&
 		    methods[i].id == header->method_id)
 			return run(call, &methods[i]);
-	return -EPROTONOSUPPORT;
+	return method_create_queue(call);
 }

@@ -38,6 +38,12 @@ static const struct command commands[] = {
 	[IB_USER_VERBS_CMD_REG_MR] = ANSWERED(reg_mr, 0),
 	[IB_USER_VERBS_CMD_REREG_MR] = ANSWERED(rereg_mr, 0),
 	[IB_USER_VERBS_CMD_DEREG_MR] = PLAIN(dereg_mr, CLEANS_UP),
+	[IB_USER_VERBS_CMD_ALLOC_MW] = ANSWERED(alloc_mw, 0),
+	[IB_USER_VERBS_CMD_DEALLOC_MW] = PLAIN(dealloc_mw, CLEANS_UP),
+	[IB_USER_VERBS_CMD_OPEN_XRCD] = ANSWERED(open_xrcd, 0),
+	[IB_USER_VERBS_CMD_CLOSE_XRCD] = PLAIN(close_xrcd, CLEANS_UP),
+	[IB_USER_VERBS_CMD_OPEN_QP] = { command_open_qp, SIZE(open_qp),
+					SIZE(create_qp_resp), 0 },
 	[IB_USER_VERBS_CMD_CREATE_COMP_CHANNEL] =
 		ANSWERED(create_comp_channel, 0),
 	[IB_USER_VERBS_CMD_CREATE_CQ] = ANSWERED(create_cq, AS_EXTENDED),
@@ -68,6 +74,8 @@ static const struct command extended_commands[] = {
 						      ib_uverbs_ex_create_cq,
 						      flags),
 					     SIZE(ex_create_cq_resp), 0 },
+	[IB_USER_VERBS_EX_CMD_MODIFY_CQ] = { command_modify_cq,
+					     SIZE(ex_modify_cq), 0, 0 },
 	[IB_USER_VERBS_EX_CMD_CREATE_QP] = { command_create_qp,
 					     offsetof(struct
 						      ib_uverbs_ex_create_qp,
@@ -117,45 +125,57 @@ static size_t output_size(const struct call *call, uint16_t id)
 	return attribute && attribute->data ? attribute->len : 0;
 }
 
-int method_invoke_write(struct call *call)
+int call_command(struct call *call, uint64_t number,
+		 const struct call_buffer *request,
+		 struct call_buffer *response)
 {
-	struct call_buffer request, driver_request;
-	struct call_buffer response = { 0 }, driver_response = { 0 };
-	const struct command *command;
-	uint64_t number;
+	struct call_buffer driver_request, driver_response = { 0 };
+	const struct command *command = find(number);
 	int err;
 
-	if (call_read_number(call, UVERBS_ATTR_WRITE_CMD, &number))
-		return -EINVAL;
-	command = find(number);
 	if (!command)
 		return -EOPNOTSUPP;
-	if (call_read(call, UVERBS_ATTR_CORE_IN, &request) ||
-	    call_read(call, UVERBS_ATTR_UHW_IN, &driver_request))
+	if (call_read(call, UVERBS_ATTR_UHW_IN, &driver_request))
 		return -EFAULT;
-	call->response_size = output_size(call, UVERBS_ATTR_CORE_OUT);
+	call->response_size = response->size;
 	call->driver_response_size = output_size(call, UVERBS_ATTR_UHW_OUT);
-	if (request.size < command->request_size ||
-	    call->response_size < command->response_size)
+	if (request->size < command->request_size ||
+	    response->size < command->response_size)
 		return -ENOSPC;
 	if (engine.failed && !(command->flags & CLEANS_UP))
 		return -EIO;
 	if (call->context->ready == !!(command->flags & BEFORE_CONTEXT))
 		return -EINVAL;
 
-	call->request = request.bytes +
+	call->request = request->bytes +
 			(command->flags & AS_EXTENDED ? sizeof(uint64_t) : 0);
-	call->whole_request = request.original;
-	call->whole_request_size = request.size;
+	call->whole_request = request->original;
+	call->whole_request_size = request->size;
 	call->driver_request = driver_request.bytes;
-	call->response = response.bytes;
+	call->response = response->bytes;
 	call->driver_response = driver_response.bytes;
 	err = command->handle(call);
-	if (!err && call->response_size)
-		call_write(call, UVERBS_ATTR_CORE_OUT, response.bytes,
-			   sizeof(response.bytes));
 	if (!err && call->driver_response_size)
 		call_write(call, UVERBS_ATTR_UHW_OUT, driver_response.bytes,
 			   sizeof(driver_response.bytes));
+	return err;
+}
+
+int method_invoke_write(struct call *call)
+{
+	struct call_buffer request, response = {
+		.size = output_size(call, UVERBS_ATTR_CORE_OUT),
+	};
+	uint64_t number;
+	int err;
+
+	if (call_read_number(call, UVERBS_ATTR_WRITE_CMD, &number))
+		return -EINVAL;
+	err = call_read(call, UVERBS_ATTR_CORE_IN, &request);
+	if (!err)
+		err = call_command(call, number, &request, &response);
+	if (!err && response.size)
+		call_write(call, UVERBS_ATTR_CORE_OUT, response.bytes,
+			   sizeof(response.bytes));
 	return err;
 }

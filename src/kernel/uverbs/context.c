@@ -13,12 +13,17 @@ static const struct object_kind {
 	[OBJECT_FLOW] = { "flow", SLOTS_MAX },
 	[OBJECT_COUNTERS] = { "counters object", SLOTS_MAX },
 	[OBJECT_QP] = { "QP", MAX_QPS },
+	[OBJECT_OPENED_QP] = { "opened QP", MAX_QPS },
 	[OBJECT_TABLE] = { "indirection table", MAX_INDIRECTION_TABLES },
 	[OBJECT_WQ] = { "WQ", MAX_WQS },
 	[OBJECT_SRQ] = { "SRQ", MAX_SRQS },
 	[OBJECT_CQ] = { "CQ", MAX_CQS },
 	[OBJECT_AH] = { "AH", MAX_AHS },
 	[OBJECT_MR] = { "MR", MAX_MRS },
+	[OBJECT_MW] = { "MW", MAX_MWS },
+	[OBJECT_DM] = { "DM", SLOTS_MAX },
+	[OBJECT_XRCD] = { "XRCD", MAX_XRCDS },
+	[OBJECT_EVENT_FILE] = { "event file", SLOTS_MAX },
 	[OBJECT_PD] = { "PD", MAX_PDS },
 	[OBJECT_UAR] = { "UAR", SLOTS_MAX },
 };
@@ -92,6 +97,21 @@ void object_destroy(struct object *object, uint32_t *events_read)
 	free(object);
 }
 
+static int refuse_busy(const struct object *used)
+{
+	const char *first = "";
+
+	for (unsigned int type = 0; type < used->type && !*first; type++)
+		list_for_each(struct object, object,
+			      &used->context->objects[type], node)
+			for (unsigned int i = 0; i < OBJECT_MAX_USES; i++)
+				if (object->uses[i] == used)
+					first = kinds[type].name;
+	return refuse(-EBUSY,
+		      "%s %u is still in use, %u times: destroy its %ss first",
+		      kinds[used->type].name, used->handle, used->users, first);
+}
+
 int object_destroy_handle(struct context *context, enum object_type type,
 			  uint32_t handle, uint32_t *events_read)
 {
@@ -100,8 +120,7 @@ int object_destroy_handle(struct context *context, enum object_type type,
 	if (!object)
 		return -ENOENT;
 	if (object->users)
-		return refuse(-EBUSY, "the %s is still in use, %u times",
-			      kinds[type].name, object->users);
+		return refuse_busy(object);
 	object_destroy(object, events_read);
 	return 0;
 }

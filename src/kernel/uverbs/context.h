@@ -14,15 +14,20 @@
 enum object_type {
 	OBJECT_FLOW,
 	OBJECT_COUNTERS,
+	OBJECT_OPENED_QP,
 	OBJECT_QP,
 	OBJECT_TABLE,
 	OBJECT_WQ,
 	OBJECT_SRQ,
 	OBJECT_CQ,
 	OBJECT_AH,
+	OBJECT_MW,
 	OBJECT_MR,
+	OBJECT_DM,
+	OBJECT_XRCD,
 	OBJECT_PD,
 	OBJECT_UAR,
+	OBJECT_EVENT_FILE,
 	OBJECT_TYPE_COUNT,
 };
 
@@ -44,7 +49,8 @@ struct context {
 	uint32_t object_counts[OBJECT_TYPE_COUNT];
 };
 
-#define OBJECT_MAX_USES 4
+/* Its last is the file that its async events go to, if not the usual one. */
+#define OBJECT_MAX_USES 5
 
 /* The first member of every object. */
 struct object {

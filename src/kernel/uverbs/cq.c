@@ -37,28 +37,21 @@ static void channel_release(struct file *file)
 
 static const struct file_ops channel_ops = { .release = channel_release };
 
-/* The descriptor table may release a file, so it is used without the lock. */
 int command_create_comp_channel(struct call *call)
 {
 	struct ib_uverbs_create_comp_channel_resp *response = call->response;
 	struct channel *channel = calloc(1, sizeof(*channel));
-	int fd, err;
+	int fd;
 
 	if (!channel)
 		return -ENOMEM;
 	channel->file = (struct file){ .ops = &channel_ops, .references = 1 };
 	channel->users = 1;
 	channel->fork_count = engine_fork_count;
-	fd = event_queue_open(&channel->queue,
-			      sizeof(struct ib_uverbs_comp_event_desc));
-	engine_unlock();
-	err = fd < 0 ? fd : call->files->install(fd, &channel->file);
-	if (err && fd >= 0)
-		close(fd);
-	file_put(&channel->file);
-	engine_lock();
+	fd = call_install(call, &channel->file, &channel->queue,
+			  sizeof(struct ib_uverbs_comp_event_desc));
 	response->fd = fd;
-	return err;
+	return MIN(fd, 0);
 }
 
 static struct channel *channel_get(const struct call *call, int fd)
@@ -131,8 +124,7 @@ static int create_cq(struct call *call, const struct cq_ring *ring,
 			request->flags & IB_UVERBS_CQ_FLAGS_IGNORE_OVERRUN,
 		.completion_events = { channel ? &channel->queue : NULL,
 				       request->user_handle },
-		.async_events = { &call->context->async_events,
-				  request->user_handle },
+		.async_events = { call->async_events, request->user_handle },
 	};
 	if (cq_create(&user->cq)) {
 		object_destroy(&user->object, NULL);
@@ -181,6 +173,24 @@ int command_create_cq(struct call *call)
 	if (err)
 		channel_put(channel);
 	return err;
+}
+
+int command_modify_cq(struct call *call)
+{
+	const struct ib_uverbs_ex_modify_cq *request = call->request;
+	struct user_cq *user =
+		object_find(call->context, OBJECT_CQ, request->cq_handle);
+
+	if (!user || !request->attr_mask || request->reserved)
+		return -EINVAL;
+	if (request->attr_mask != IBV_CQ_ATTR_MODERATE)
+		return -EOPNOTSUPP;
+	if (request->attr.cq_period > MAX_MODERATION_PERIOD)
+		return refuse(-EINVAL, "a CQ's period is %u us at the most",
+			      MAX_MODERATION_PERIOD);
+	user->cq.moderation_count = request->attr.cq_count;
+	user->cq.moderation_period = request->attr.cq_period;
+	return 0;
 }
 
 int command_resize_cq(struct call *call)

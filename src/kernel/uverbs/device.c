@@ -18,7 +18,13 @@ static size_t page_offset(enum mlx5_ib_mmap_cmd command)
 
 static size_t registers_size(void)
 {
-	return page_offset(MLX5_IB_MMAP_CLOCK_INFO) + getpagesize();
+	return page_offset(MLX5_IB_MMAP_DEVICE_MEM) +
+	       (size_t)DEVICE_MEMORY_PAGES * getpagesize();
+}
+
+uint8_t *device_memory_of(const struct context *context)
+{
+	return context->registers + page_offset(MLX5_IB_MMAP_DEVICE_MEM);
 }
 
 int device_open_registers(struct context *context, int fd)
@@ -55,6 +61,34 @@ void device_close_registers(struct context *context)
 		munmap(context->registers, registers_size());
 }
 
+static struct mlx5_ib_alloc_ucontext_resp describe_context(size_t size)
+{
+	/* With no BlueFlame register, the provider copies no WQE to the UAR. */
+	return (struct mlx5_ib_alloc_ucontext_resp){
+		.qp_tab_size = MAX_QPS,
+		.cache_line_size = CACHE_LINE,
+		.max_sq_desc_sz = MAX_SEND_WQE_SIZE,
+		.max_rq_desc_sz = MAX_RECEIVE_WQE_SIZE,
+		.max_send_wqebb = MAX_QUEUE_ENTRIES,
+		.max_recv_wr = MAX_QUEUE_ENTRIES,
+		.max_srq_recv_wr = MAX_QUEUE_ENTRIES,
+		.num_ports = 1,
+		.comp_mask =
+			MLX5_IB_ALLOC_UCONTEXT_RESP_MASK_CORE_CLOCK_OFFSET |
+			MLX5_IB_ALLOC_UCONTEXT_RESP_MASK_DUMP_FILL_MKEY,
+		.response_length =
+			MIN(sizeof(struct mlx5_ib_alloc_ucontext_resp), size),
+		.cqe_version = 1,
+		.cmds_supp_uhw = MLX5_USER_CMDS_SUPP_UHW_QUERY_DEVICE |
+				 MLX5_USER_CMDS_SUPP_UHW_CREATE_AH,
+		.eth_min_inline = MLX5_USER_INLINE_MODE_NONE,
+		.clock_info_versions = 1 << MLX5_IB_CLOCK_INFO_V1,
+		.log_uar_size = UAR_LOG_SIZE,
+		.num_uars_per_page = 1,
+		.dump_fill_mkey = NULL_KEY,
+	};
+}
+
 int command_get_context(struct call *call)
 {
 	static uint32_t contexts_made;
@@ -82,28 +116,35 @@ int command_get_context(struct call *call)
 
 	response->async_fd = fd;
 	response->num_comp_vectors = COMPLETION_VECTORS;
-	/* With no BlueFlame register, the provider copies no WQE to the UAR. */
-	*driver = (struct mlx5_ib_alloc_ucontext_resp){
-		.qp_tab_size = MAX_QPS,
-		.cache_line_size = CACHE_LINE,
-		.max_sq_desc_sz = MAX_SEND_WQE_SIZE,
-		.max_rq_desc_sz = MAX_RECEIVE_WQE_SIZE,
-		.max_send_wqebb = MAX_QUEUE_ENTRIES,
-		.max_recv_wr = MAX_QUEUE_ENTRIES,
-		.max_srq_recv_wr = MAX_QUEUE_ENTRIES,
-		.num_ports = 1,
-		.comp_mask = MLX5_IB_ALLOC_UCONTEXT_RESP_MASK_CORE_CLOCK_OFFSET,
-		.response_length =
-			MIN(sizeof(*driver), call->driver_response_size),
-		.cqe_version = 1,
-		.cmds_supp_uhw = MLX5_USER_CMDS_SUPP_UHW_QUERY_DEVICE |
-				 MLX5_USER_CMDS_SUPP_UHW_CREATE_AH,
-		.eth_min_inline = MLX5_USER_INLINE_MODE_NONE,
-		.clock_info_versions = 1 << MLX5_IB_CLOCK_INFO_V1,
-		.log_uar_size = UAR_LOG_SIZE,
-		.num_uars_per_page = 1,
-	};
+	*driver = describe_context(call->driver_response_size);
 	return 0;
+}
+
+int method_query_context(struct call *call)
+{
+	struct mlx5_ib_alloc_ucontext_resp driver = describe_context(SIZE_MAX);
+
+	call_write_value(call, UVERBS_ATTR_QUERY_CONTEXT_NUM_COMP_VECTORS,
+			 uint32_t, COMPLETION_VECTORS);
+	call_write_value(call, UVERBS_ATTR_QUERY_CONTEXT_CORE_SUPPORT, uint64_t,
+			 IB_UVERBS_CORE_SUPPORT_OPTIONAL_MR_ACCESS);
+	return call_write(call, MLX5_IB_ATTR_QUERY_CONTEXT_RESP_UCTX, &driver,
+			  sizeof(driver));
+}
+
+static void describe_paging(struct ib_uverbs_ex_query_device_resp *response)
+{
+	const uint32_t reliable = IBV_ODP_SUPPORT_SEND | IBV_ODP_SUPPORT_WRITE |
+				  IBV_ODP_SUPPORT_READ |
+				  IBV_ODP_SUPPORT_ATOMIC |
+				  IBV_ODP_SUPPORT_SRQ_RECV;
+
+	response->odp_caps = (struct ib_uverbs_odp_caps){
+		IBV_ODP_SUPPORT | IBV_ODP_SUPPORT_IMPLICIT,
+		{ .rc_odp_caps = reliable | IBV_ODP_SUPPORT_RECV,
+		  .ud_odp_caps = IBV_ODP_SUPPORT_SEND },
+	};
+	response->xrc_odp_caps = reliable;
 }
 
 static void describe_raw_ethernet(struct ib_uverbs_ex_query_device_resp *core,
@@ -133,7 +174,9 @@ uint32_t uverbs_device_flags(bool ethernet)
 {
 	return IBV_DEVICE_BAD_PKEY_CNTR | IBV_DEVICE_BAD_QKEY_CNTR |
 	       IBV_DEVICE_PORT_ACTIVE_EVENT | IBV_DEVICE_SYS_IMAGE_GUID |
-	       IBV_DEVICE_RC_RNR_NAK_GEN |
+	       IBV_DEVICE_RC_RNR_NAK_GEN | IBV_DEVICE_XRC |
+	       IBV_DEVICE_MEM_WINDOW | IBV_DEVICE_MEM_WINDOW_TYPE_2B |
+	       IBV_DEVICE_MEM_MGT_EXTENSIONS |
 	       (ethernet ? IBV_DEVICE_RAW_IP_CSUM |
 				   IBV_DEVICE_MANAGED_FLOW_STEERING
 			 : 0);
@@ -169,6 +212,7 @@ int command_query_device(struct call *call)
 		.max_cqe = MAX_CQ_ENTRIES - 1,
 		.max_mr = MAX_MRS,
 		.max_pd = MAX_PDS,
+		.max_mw = MAX_MWS,
 		.max_qp_rd_atom = MAX_FETCHES,
 		.max_res_rd_atom = MAX_FETCHES * MAX_QPS,
 		.max_qp_init_rd_atom = MAX_FETCHES,
@@ -188,6 +232,11 @@ int command_query_device(struct call *call)
 	if (call->context->hca.ethernet)
 		describe_raw_ethernet(response, driver);
 	response->response_length = MIN(sizeof(*response), call->response_size);
+	describe_paging(response);
+	response->cq_moderation_caps =
+		(struct ib_uverbs_cq_moderation_caps){ UINT16_MAX,
+						       MAX_MODERATION_PERIOD };
+	response->max_dm_size = MAX_DEVICE_MEMORY;
 	response->timestamp_mask = INT64_MAX;
 	response->hca_core_clock = CLOCK_KHZ;
 	response->device_cap_flags_ex = response->base.device_cap_flags;
@@ -199,14 +248,11 @@ int command_query_device(struct call *call)
 /* Doorbell records say everything, so all UARs can be one page. */
 int method_alloc_uar(struct call *call)
 {
-	struct ib_uverbs_attr *handle =
-		call_attribute(call, MLX5_IB_ATTR_UAR_OBJ_ALLOC_HANDLE);
 	uint64_t offset = page_offset(MLX5_IB_MMAP_REGULAR_PAGE);
 	uint32_t length = getpagesize(), page = 0;
 	struct object *uar;
 
-	if (!handle ||
-	    call_write(call, MLX5_IB_ATTR_UAR_OBJ_ALLOC_MMAP_OFFSET, &offset,
+	if (call_write(call, MLX5_IB_ATTR_UAR_OBJ_ALLOC_MMAP_OFFSET, &offset,
 		       sizeof(offset)) ||
 	    call_write(call, MLX5_IB_ATTR_UAR_OBJ_ALLOC_MMAP_LENGTH, &length,
 		       sizeof(length)) ||
@@ -216,8 +262,7 @@ int method_alloc_uar(struct call *call)
 	uar = object_create(call->context, OBJECT_UAR, sizeof(*uar));
 	if (!uar)
 		return -ENOMEM;
-	handle->data = uar->handle;
-	return 0;
+	return call_write_handle(call, MLX5_IB_ATTR_UAR_OBJ_ALLOC_HANDLE, uar);
 }
 
 int method_destroy_uar(struct call *call)

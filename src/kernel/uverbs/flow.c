@@ -1,7 +1,6 @@
 /* Flows: rules in the port's steering tables. */
 #include "kernel/uverbs/flow_spec.h"
 #include "kernel/uverbs/handlers.h"
-#include "kernel/uverbs/objects.h"
 
 #define FLOW_FLAGS (IBV_FLOW_ATTR_FLAGS_DONT_TRAP | IBV_FLOW_ATTR_FLAGS_EGRESS)
 

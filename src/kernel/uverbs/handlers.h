@@ -3,18 +3,28 @@
 
 #include "kernel/uverbs/call.h"
 #include "kernel/uverbs/census.h"
+#include "kernel/uverbs/objects.h"
 
 /* commands.c */
 int method_invoke_write(struct call *call);
 
 /* device.c */
 int command_get_context(struct call *call);
+int method_query_context(struct call *call);
 int command_query_device(struct call *call);
 int method_alloc_uar(struct call *call);
 int method_destroy_uar(struct call *call);
 /* Size the device's descriptor, a memfd, and map its pages. */
 int device_open_registers(struct context *context, int fd);
 void device_close_registers(struct context *context);
+/* Device memory is this many pages among them, which start here. */
+#define DEVICE_MEMORY_PAGES 256
+uint8_t *device_memory_of(const struct context *context);
+
+/* import.c */
+int method_alloc_event_file(struct call *call);
+/* The methods that create a CQ, SRQ, QP or WQ. Others are not supported. */
+int method_create_queue(struct call *call);
 
 /* port.c */
 int command_query_port(struct call *call);
@@ -27,10 +37,41 @@ int command_dealloc_pd(struct call *call);
 int command_reg_mr(struct call *call);
 int command_rereg_mr(struct call *call);
 int command_dereg_mr(struct call *call);
+int command_alloc_mw(struct call *call);
+int command_dealloc_mw(struct call *call);
+int method_query_pd(struct call *call);
+int method_query_mr(struct call *call);
+int method_advise_mr(struct call *call);
+/* Fills in `access`, or refuses flags that are unknown or at odds. */
+int region_set_access(struct memory_key *region, uint32_t flags);
+/* A new MR or MW, with a key and the rest from `region`. */
+int region_create(struct call *call, const struct memory_key *region,
+		  struct user_mr **out);
+
+/* device_memory.c */
+int method_alloc_dm(struct call *call);
+int method_free_dm(struct call *call);
+int method_query_dm(struct call *call);
+int method_reg_dm_mr(struct call *call);
+
+/* xrc.c */
+int command_open_xrcd(struct call *call);
+int command_close_xrcd(struct call *call);
+int command_open_qp(struct call *call);
+/* A QP by its own handle or by one from ibv_open_qp(), or NULL. */
+struct user_qp *qp_object_find(const struct context *context, uint32_t handle);
+/* A QP is going: its opened handles find nothing from now on. */
+void xrc_target_forget(struct user_qp *target);
+/* The object behind an XRC target's own or opened handle, or NULL. */
+struct object *xrc_target_handle(const struct context *context,
+				 uint32_t handle);
+/* Close that. The target lives until its last handle is closed. */
+int xrc_target_close(struct object *handle, uint32_t *events_read);
 
 /* cq.c */
 int command_create_comp_channel(struct call *call);
 int command_create_cq(struct call *call);
+int command_modify_cq(struct call *call);
 int command_resize_cq(struct call *call);
 int command_destroy_cq(struct call *call);
 

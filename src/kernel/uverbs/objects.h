@@ -1,7 +1,24 @@
 /* The objects that more than one file knows. A PD's number is its handle. */
 #pragma once
 
+#include "adapter/xrc.h"
 #include "kernel/uverbs/context.h"
+
+/* An MR or an MW. */
+struct user_mr {
+	struct object object;
+	struct memory_key region;
+};
+
+struct user_xrcd {
+	struct object object;
+	/* The same in each opening of one file's domain. */
+	uint32_t domain;
+	/* That file, which is held so that no other gets its inode. */
+	dev_t device;
+	ino_t inode;
+	struct hidden_fd file;
+};
 
 struct user_cq {
 	struct object object;
@@ -15,6 +32,8 @@ struct user_srq {
 	struct object object;
 	struct receive_queue queue;
 	uint32_t max_sge;
+	/* Its number is 0 for a plain SRQ. */
+	struct xrc_srq xrc;
 };
 
 struct user_qp {
@@ -31,6 +50,9 @@ struct user_qp {
 	uint8_t rule_flags;
 	/* Not 0 for a hash QP, which has nothing in `qp` but its service. */
 	uint32_t hash;
+	/* For an XRC target: ibv_open_qp()'s handles, which outlive its own. */
+	struct list openers;
+	bool closed;
 };
 
 struct user_wq {

@@ -14,6 +14,7 @@
 #define USER_INDEX_MAX 0xffffff
 
 struct qp_parts {
+	/* An XRC target has only this, which is its XRCD. */
 	struct object *pd;
 	struct user_cq *send_cq;
 	struct user_cq *receive_cq;
@@ -26,6 +27,8 @@ static int service_of(uint8_t type)
 {
 	switch (type) {
 	case IB_UVERBS_QPT_RC:
+	case IB_UVERBS_QPT_XRC_INI:
+	case IB_UVERBS_QPT_XRC_TGT:
 		return SERVICE_RC;
 	case IB_UVERBS_QPT_UC:
 		return SERVICE_UC;
@@ -33,8 +36,6 @@ static int service_of(uint8_t type)
 		return SERVICE_UD;
 	case IB_UVERBS_QPT_RAW_PACKET:
 		return SERVICE_RAW;
-	case IB_UVERBS_QPT_XRC_INI:
-	case IB_UVERBS_QPT_XRC_TGT:
 	case IB_UVERBS_QPT_DRIVER:
 		return -EOPNOTSUPP;
 	default:
@@ -47,10 +48,18 @@ static int find_parts(const struct call *call, struct qp_parts *parts)
 	const struct ib_uverbs_ex_create_qp *request = call->request;
 	const struct context *context = call->context;
 
+	if (request->qp_type == IB_UVERBS_QPT_XRC_TGT) {
+		*parts = (struct qp_parts){ object_find(context, OBJECT_XRCD,
+							request->pd_handle) };
+		return parts->pd ? 0 : -EINVAL;
+	}
 	*parts = (struct qp_parts){
 		object_find(context, OBJECT_PD, request->pd_handle),
 		object_find(context, OBJECT_CQ, request->send_cq_handle),
-		object_find(context, OBJECT_CQ, request->recv_cq_handle),
+		object_find(context, OBJECT_CQ,
+			    request->qp_type == IB_UVERBS_QPT_XRC_INI
+				    ? request->send_cq_handle
+				    : request->recv_cq_handle),
 		request->is_srq
 			? object_find(context, OBJECT_SRQ, request->srq_handle)
 			: NULL,
@@ -152,9 +161,18 @@ static void describe(const struct call *call, const struct qp_parts *parts,
 	qp->service = service_of(request->qp_type);
 	qp->blocks_own_multicast = request->create_flags &
 				   IB_UVERBS_QP_CREATE_BLOCK_MULTICAST_LOOPBACK;
+	qp->hca = &call->context->hca;
+	qp->events = (struct event_source){ call->async_events,
+					    request->user_handle };
+	if (request->qp_type == IB_UVERBS_QPT_XRC_TGT) {
+		qp->xrc = XRC_TARGET;
+		qp->xrc_domain = ((struct user_xrcd *)parts->pd)->domain;
+		return;
+	}
+	if (request->qp_type == IB_UVERBS_QPT_XRC_INI)
+		qp->xrc = XRC_INITIATOR;
 	qp->pd = parts->pd->handle;
 	qp->user_index = driver->uidx;
-	qp->hca = &call->context->hca;
 	qp->send_cq = &parts->send_cq->cq;
 	qp->receive_cq = &parts->receive_cq->cq;
 	qp->send_queue = parts->send_queue;
@@ -163,8 +181,6 @@ static void describe(const struct call *call, const struct qp_parts *parts,
 		request->create_flags & IB_UVERBS_QP_CREATE_CVLAN_STRIPPING;
 	user->rule_flags = rule_flags_of(driver->flags);
 	qp->receives = parts->srq ? &parts->srq->queue : &qp->own_receives;
-	qp->events = (struct event_source){ &call->context->async_events,
-					    request->user_handle };
 	user->signals_all = request->sq_sig_all;
 	user->capacity = (struct ib_uverbs_qp_cap){
 		.max_send_wr = request->max_send_wr,
@@ -180,8 +196,10 @@ static void describe(const struct call *call, const struct qp_parts *parts,
 
 static void destroy_qp(struct object *object, uint32_t *events_read)
 {
-	struct qp *qp = &container_of(object, struct user_qp, object)->qp;
+	struct user_qp *user = container_of(object, struct user_qp, object);
+	struct qp *qp = &user->qp;
 
+	xrc_target_forget(user);
 	if (qp->group_count)
 		multicast_detach_all(qp);
 	qp_destroy(qp);
@@ -205,7 +223,7 @@ int command_create_qp(struct call *call)
 	err = check_features(call, service == SERVICE_RAW);
 	if (!err)
 		err = find_parts(call, &parts);
-	if (!err)
+	if (!err && parts.send_cq)
 		err = find_rings(driver, service == SERVICE_RAW, &parts);
 	if (err)
 		return err;
@@ -237,9 +255,13 @@ int command_create_qp(struct call *call)
 int command_destroy_qp(struct call *call)
 {
 	const struct ib_uverbs_destroy_qp *request = call->request;
-	const struct user_qp *user =
-		object_find(call->context, OBJECT_QP, request->qp_handle);
+	struct object *opened =
+		xrc_target_handle(call->context, request->qp_handle);
+	const struct user_qp *user;
 
+	if (opened)
+		return xrc_target_close(opened, call->response);
+	user = qp_object_find(call->context, request->qp_handle);
 	if (!user)
 		return -ENOENT;
 	if (user->qp.group_count)

@@ -1,6 +1,5 @@
 /* A queue pair's state machine and attributes. */
 #include "kernel/uverbs/handlers.h"
-#include "kernel/uverbs/objects.h"
 
 #define STATE_COUNT (IBV_QPS_ERR + 1)
 #define STANDARD_ATTRIBUTES ((IBV_QP_DEST_QPN << 1) - 1)
@@ -111,10 +110,6 @@ static const struct transition transitions[STATE_COUNT][STATE_COUNT] = {
 	},
 };
 
-static const char *const state_names[STATE_COUNT] = {
-	"RESET", "INIT", "RTR", "RTS", "SQD", "SQE", "ERR",
-};
-
 static const char *first_name(uint32_t mask)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(attributes); i++)
@@ -123,25 +118,39 @@ static const char *first_name(uint32_t mask)
 	return mask & IBV_QP_CAP ? "IBV_QP_CAP" : "IBV_QP_RATE_LIMIT";
 }
 
+/* Each end of XRC has the attributes of RC that its direction needs. */
+static uint32_t attributes_of(const struct qp *qp)
+{
+	static const uint32_t lacking[] = {
+		[XRC_INITIATOR] = SERVING,
+		[XRC_TARGET] = RETRIES & ~IBV_QP_TIMEOUT,
+	};
+
+	return ~lacking[qp->xrc];
+}
+
 static int check_transition(const struct qp *qp, unsigned int to, uint32_t mask)
 {
 	const struct transition *transition = &transitions[qp->state][to];
-	uint32_t required = transition->required[qp->service];
+	uint32_t required =
+		transition->required[qp->service] & attributes_of(qp);
 	uint32_t allowed =
-		required | transition->optional[qp->service] | IBV_QP_STATE;
-	const char *from = state_names[qp->state];
+		required |
+		(transition->optional[qp->service] & attributes_of(qp)) |
+		IBV_QP_STATE;
+	const char *from = qp_state_name(qp->state);
 
 	if (!transition->legal && to != IBV_QPS_RESET &&
 	    (to != IBV_QPS_ERR || qp->state == IBV_QPS_RESET))
 		return refuse(-EINVAL, "QP %#x cannot go from %s to %s",
-			      qp->number, from, state_names[to]);
+			      qp->number, from, qp_state_name(to));
 	if (required & ~mask)
 		return refuse(-EINVAL, "QP %#x: %s to %s needs %s", qp->number,
-			      from, state_names[to],
+			      from, qp_state_name(to),
 			      first_name(required & ~mask));
 	if (mask & ~allowed)
 		return refuse(-EINVAL, "QP %#x: %s to %s does not take %s",
-			      qp->number, from, state_names[to],
+			      qp->number, from, qp_state_name(to),
 			      first_name(mask & ~allowed));
 	if (qp->draining && (to == IBV_QPS_SQD || to == IBV_QPS_RTS))
 		return refuse(-EINVAL, "QP %#x has not drained yet",
@@ -226,7 +235,7 @@ int command_modify_qp(struct call *call)
 {
 	const struct ib_uverbs_modify_qp *request = call->request;
 	struct user_qp *user =
-		object_find(call->context, OBJECT_QP, request->qp_handle);
+		qp_object_find(call->context, request->qp_handle);
 	uint32_t mask = request->attr_mask;
 	struct qp_attributes changed;
 	unsigned int state;
@@ -240,7 +249,8 @@ int command_modify_qp(struct call *call)
 		return -EOPNOTSUPP;
 	state = mask & IBV_QP_STATE ? request->qp_state : user->qp.state;
 	if (state >= STATE_COUNT)
-		return -EINVAL;
+		return refuse(-EINVAL, "QP %#x: there is no state %u",
+			      user->qp.number, state);
 	err = check_transition(&user->qp, state, mask);
 	if (!err)
 		err = check_values(user, request);
@@ -265,7 +275,7 @@ int command_query_qp(struct call *call)
 	const struct ib_uverbs_query_qp *request = call->request;
 	struct ib_uverbs_query_qp_resp *response = call->response;
 	const struct user_qp *user =
-		object_find(call->context, OBJECT_QP, request->qp_handle);
+		qp_object_find(call->context, request->qp_handle);
 	const struct qp *qp;
 
 	if (!user)

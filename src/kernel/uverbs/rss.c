@@ -2,7 +2,6 @@
 #include "steering/rss.h"
 
 #include "kernel/uverbs/handlers.h"
-#include "kernel/uverbs/objects.h"
 
 #define RSS_FLAGS                                                              \
 	(MLX5_QP_FLAG_TUNNEL_OFFLOADS | MLX5_QP_FLAG_TIR_ALLOW_SELF_LB_UC |    \

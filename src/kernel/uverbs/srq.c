@@ -1,15 +1,41 @@
 /* Shared receive queues. */
 #include "kernel/uverbs/handlers.h"
-#include "kernel/uverbs/objects.h"
 
 static void destroy_srq(struct object *object, uint32_t *events_read)
 {
 	struct user_srq *srq = container_of(object, struct user_srq, object);
 
+	if (srq->xrc.number)
+		xrc_srq_destroy(&srq->xrc);
 	*events_read = event_source_close(&srq->queue.events);
 }
 
-static int create(struct call *call, const struct ib_uverbs_create_srq *request)
+static int join_domain(const struct call *call,
+		       const struct ib_uverbs_create_xsrq *request,
+		       struct user_srq *srq)
+{
+	const struct mlx5_ib_create_srq *driver = call->driver_request;
+	struct user_xrcd *xrcd =
+		object_find(call->context, OBJECT_XRCD, request->xrcd_handle);
+	struct user_cq *cq =
+		object_find(call->context, OBJECT_CQ, request->cq_handle);
+
+	if (!xrcd || !cq)
+		return -EINVAL;
+	srq->xrc = (struct xrc_srq){ .domain = xrcd->domain,
+				     .user_index = driver->uidx,
+				     .queue = &srq->queue,
+				     .cq = &cq->cq };
+	if (xrc_srq_create(&srq->xrc))
+		return refuse(-ENOMEM, "a process has %u XRC SRQs at the most",
+			      SRQ_NUMBER_MAX);
+	object_use(&srq->object, 1, cq);
+	object_use(&srq->object, 2, xrcd);
+	return 0;
+}
+
+static int create(struct call *call,
+		  const struct ib_uverbs_create_xsrq *request)
 {
 	const struct mlx5_ib_create_srq *driver = call->driver_request;
 	struct ib_uverbs_create_srq_resp *response = call->response;
@@ -47,14 +73,23 @@ static int create(struct call *call, const struct ib_uverbs_create_srq *request)
 		.entry_shift = shift,
 		.has_header = true,
 		.shared = true,
-		.events = { &call->context->async_events,
-			    request->user_handle },
+		.events = { call->async_events, request->user_handle },
 	};
 	srq->max_sge = request->max_sge;
+	if (request->srq_type == IB_UVERBS_SRQT_XRC)
+		err = join_domain(call, request, srq);
+	if (err) {
+		object_destroy(&srq->object, NULL);
+		return err;
+	}
 	srq->object.destroy = destroy_srq;
 	object_use(&srq->object, 0, pd);
-	census_list_srq(&srq->object, IBV_SRQT_BASIC, pd->handle, NULL);
-	response->srq_handle = driver_response->srqn = srq->object.handle;
+	census_list_srq(&srq->object, request->srq_type, pd->handle,
+			srq->object.uses[1]);
+	response->srq_handle = srq->object.handle;
+	response->srqn = driver_response->srqn =
+		srq->xrc.number ? srq->xrc.number
+				: SRQ_NUMBER_MAX + 1 + srq->object.handle;
 	response->max_wr = request->max_wr;
 	response->max_sge = request->max_sge;
 	return 0;
@@ -62,21 +97,22 @@ static int create(struct call *call, const struct ib_uverbs_create_srq *request)
 
 int command_create_srq(struct call *call)
 {
-	return create(call, call->request);
+	const struct ib_uverbs_create_srq *request = call->request;
+
+	return create(call, &(struct ib_uverbs_create_xsrq){
+				    .user_handle = request->user_handle,
+				    .pd_handle = request->pd_handle,
+				    .max_wr = request->max_wr,
+				    .max_sge = request->max_sge,
+			    });
 }
 
 int command_create_xsrq(struct call *call)
 {
 	const struct ib_uverbs_create_xsrq *request = call->request;
 
-	if (request->srq_type != IB_UVERBS_SRQT_BASIC)
-		return -EOPNOTSUPP;
-	return create(call, &(struct ib_uverbs_create_srq){
-				    .user_handle = request->user_handle,
-				    .pd_handle = request->pd_handle,
-				    .max_wr = request->max_wr,
-				    .max_sge = request->max_sge,
-			    });
+	return request->srq_type <= IB_UVERBS_SRQT_XRC ? create(call, request)
+						       : -EOPNOTSUPP;
 }
 
 int command_modify_srq(struct call *call)

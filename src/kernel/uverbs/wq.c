@@ -1,6 +1,5 @@
 /* Receive work queues. To the adapter, one is a raw QP that only receives. */
 #include "kernel/uverbs/handlers.h"
-#include "kernel/uverbs/objects.h"
 
 #define WQ_ATTRIBUTES                                                          \
 	(IBV_WQ_ATTR_STATE | IBV_WQ_ATTR_CURR_STATE | IBV_WQ_ATTR_FLAGS)
@@ -77,7 +76,7 @@ int command_create_wq(struct call *call)
 		.receive_cq = &cq->cq,
 		.receives = &wq->qp.own_receives,
 		.own_receives = queue,
-		.events = { &context->async_events, request->user_handle },
+		.events = { call->async_events, request->user_handle },
 	};
 	if (qp_create(&wq->qp)) {
 		object_destroy(&wq->object, NULL);

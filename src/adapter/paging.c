@@ -1,0 +1,71 @@
+#include "adapter/paging.h"
+
+#include <errno.h>
+#include <sys/mman.h>
+
+#include "adapter/explain.h"
+
+/* A multiple of every MTU. */
+#define STRIDE (64 * KIB)
+
+#ifndef MADV_POPULATE_READ
+#define MADV_POPULATE_READ 22
+#define MADV_POPULATE_WRITE 23
+#endif
+
+int user_memory_check(uint64_t address, uint64_t length, bool writable)
+{
+	uint64_t offset = address % getpagesize();
+	void *start = to_pointer(address - offset);
+	int advice = writable ? MADV_POPULATE_WRITE : MADV_POPULATE_READ;
+
+	if (!length)
+		return 0;
+	if (address + length < address)
+		return -EINVAL;
+	if (!madvise(start, offset + length, advice))
+		return 0;
+	/* Before Linux 5.14, all that can be learnt is whether it is mapped. */
+	if (errno == EINVAL && madvise(start, 0, advice) &&
+	    !msync(start, offset + length, MS_ASYNC))
+		return 0;
+	return -EFAULT;
+}
+
+APART uint32_t paging_find_limit(const struct buffer *buffer, uint32_t from,
+				 uint32_t end)
+{
+	for (uint32_t i = 0; i < buffer->count; i++)
+		if (key_is_paged(buffer->pieces[i].key))
+			return MIN(end, from + STRIDE);
+	return end;
+}
+
+APART bool paging_fault_in_piece(struct paging copy, struct piece piece)
+{
+	if (!key_is_paged(piece.key) ||
+	    !user_memory_check((uintptr_t)piece.start, piece.length,
+			       copy.writes))
+		return true;
+	if (copy.qp)
+		explain_qp(copy.qp,
+			   "%s needs %u bytes at %p under on-demand key %#x, "
+			   "and they are not all mapped and %s",
+			   copy.what, piece.length, (void *)piece.start,
+			   piece.key, copy.writes ? "writable" : "readable");
+	return false;
+}
+
+APART bool paging_fault_in(struct paging copy, const struct buffer *buffer,
+			   uint32_t from, uint32_t end)
+{
+	while (from < end) {
+		struct piece piece = buffer_at(buffer, from);
+
+		piece.length = MIN(piece.length, end - from);
+		if (!paging_fault_in_piece(copy, piece))
+			return false;
+		from += piece.length;
+	}
+	return true;
+}
