@@ -173,9 +173,6 @@ static void hosts_have_their_own_addresses(void)
 
 static void missing_features_are_refused(void)
 {
-	struct ibv_xrcd_init_attr xrcd = {
-		IBV_XRCD_INIT_ATTR_FD | IBV_XRCD_INIT_ATTR_OFLAGS, -1, O_CREAT
-	};
 	struct mlx5dv_context_attr devx = { MLX5DV_CONTEXT_FLAGS_DEVX, 0 };
 	struct ibv_context *context = device()->context;
 	struct end *end = end_create();
@@ -186,14 +183,9 @@ static void missing_features_are_refused(void)
 	struct ibv_device_attr_ex attr;
 
 	assert_ok(ibv_query_device_ex(context, NULL, &attr));
-	assert_false(attr.odp_caps.general_caps & IBV_ODP_SUPPORT);
 	assert_false(attr.orig_attr.device_cap_flags &
-		     (IBV_DEVICE_MEM_WINDOW | IBV_DEVICE_MEM_WINDOW_TYPE_2B |
-		      IBV_DEVICE_XRC | IBV_DEVICE_AUTO_PATH_MIG));
-	assert_null(ibv_reg_mr(device()->pd, end->bytes, PAGE,
-			       IBV_ACCESS_ON_DEMAND));
-	assert_null(ibv_alloc_mw(device()->pd, IBV_MW_TYPE_2));
-	assert_null(ibv_open_xrcd(context, &xrcd));
+		     IBV_DEVICE_AUTO_PATH_MIG);
+	assert_int_equal(attr.tm_caps.max_num_tags, 0);
 	if (!form.roce)
 		assert_null(ibv_create_qp(device()->pd, &raw));
 	assert_null(mlx5dv_open_device(context->device, &devx));

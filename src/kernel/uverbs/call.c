@@ -19,6 +19,8 @@ struct method {
 	unsigned int attribute_count;
 	/* It does not need a context on a working device, or checks itself. */
 	bool always;
+	/* It works in a forked child too. */
+	bool inherited;
 };
 
 /* For a method that is not here, libibverbs falls back to a command. */
@@ -69,14 +71,17 @@ static const struct method methods[] = {
 		     UVERBS_ATTR_ALLOC_DM_ALIGNMENT,
 		     MLX5_IB_ATTR_ALLOC_DM_RESP_START_OFFSET,
 		     MLX5_IB_ATTR_ALLOC_DM_RESP_PAGE_INDEX,
-		     MLX5_IB_ATTR_ALLOC_DM_REQ_TYPE) },
+		     MLX5_IB_ATTR_ALLOC_DM_REQ_TYPE),
+	  .inherited = true },
 	{ UVERBS_OBJECT_DM, UVERBS_METHOD_DM_FREE, method_free_dm,
-	  ATTRIBUTES(UVERBS_ATTR_FREE_DM_HANDLE), .always = true },
+	  ATTRIBUTES(UVERBS_ATTR_FREE_DM_HANDLE), .always = true,
+	  .inherited = true },
 	{ UVERBS_OBJECT_DM, MLX5_IB_METHOD_DM_QUERY, method_query_dm,
 	  ATTRIBUTES(MLX5_IB_ATTR_QUERY_DM_REQ_HANDLE,
 		     MLX5_IB_ATTR_QUERY_DM_RESP_START_OFFSET,
 		     MLX5_IB_ATTR_QUERY_DM_RESP_PAGE_INDEX,
-		     MLX5_IB_ATTR_QUERY_DM_RESP_LENGTH) },
+		     MLX5_IB_ATTR_QUERY_DM_RESP_LENGTH),
+	  .inherited = true },
 	{ UVERBS_OBJECT_MR, UVERBS_METHOD_DM_MR_REG, method_reg_dm_mr,
 	  ATTRIBUTES(UVERBS_ATTR_REG_DM_MR_HANDLE, UVERBS_ATTR_REG_DM_MR_OFFSET,
 		     UVERBS_ATTR_REG_DM_MR_LENGTH,
@@ -234,9 +239,19 @@ static int run(struct call *call, const struct method *method)
 	return method->handle(call);
 }
 
+static const struct method *find(const struct ib_uverbs_ioctl_hdr *header)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(methods); i++)
+		if (methods[i].object == header->object_id &&
+		    methods[i].id == header->method_id)
+			return &methods[i];
+	return NULL;
+}
+
 int call_method(struct call *call)
 {
 	const struct ib_uverbs_ioctl_hdr *header = call->header;
+	const struct method *method = find(header);
 
 	call->async_events = &call->context->async_events;
 	if (header->length > HEADER_MAX ||
@@ -247,9 +262,8 @@ int call_method(struct call *call)
 		return -EPROTONOSUPPORT;
 	if (header->driver_id != RDMA_DRIVER_MLX5)
 		return -EINVAL;
-	for (size_t i = 0; i < ARRAY_SIZE(methods); i++)
-		if (methods[i].object == header->object_id &&
-		    methods[i].id == header->method_id)
-			return run(call, &methods[i]);
-	return method_create_queue(call);
+	if (context_is_inherited(call->context) &&
+	    !(method && method->inherited))
+		return -EIO;
+	return method ? run(call, method) : method_create_queue(call);
 }

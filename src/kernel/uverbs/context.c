@@ -21,7 +21,6 @@ static const struct object_kind {
 	[OBJECT_AH] = { "AH", MAX_AHS },
 	[OBJECT_MR] = { "MR", MAX_MRS },
 	[OBJECT_MW] = { "MW", MAX_MWS },
-	[OBJECT_DM] = { "DM", SLOTS_MAX },
 	[OBJECT_XRCD] = { "XRCD", MAX_XRCDS },
 	[OBJECT_EVENT_FILE] = { "event file", SLOTS_MAX },
 	[OBJECT_PD] = { "PD", MAX_PDS },

@@ -23,7 +23,6 @@ enum object_type {
 	OBJECT_AH,
 	OBJECT_MW,
 	OBJECT_MR,
-	OBJECT_DM,
 	OBJECT_XRCD,
 	OBJECT_PD,
 	OBJECT_UAR,

@@ -19,7 +19,7 @@ static size_t page_offset(enum mlx5_ib_mmap_cmd command)
 static size_t registers_size(void)
 {
 	return page_offset(MLX5_IB_MMAP_DEVICE_MEM) +
-	       (size_t)DEVICE_MEMORY_PAGES * getpagesize();
+	       (size_t)(DEVICE_MEMORY_PAGES + 1) * getpagesize();
 }
 
 uint8_t *device_memory_of(const struct context *context)

@@ -22,8 +22,6 @@ static int context_ioctl(struct file *file, unsigned long request,
 		return -ENOTTY;
 	if (!argument)
 		return -EFAULT;
-	if (context_is_inherited(call.context))
-		return -EIO;
 	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancellation);
 	engine_lock();
 	err = call_method(&call);

@@ -17,7 +17,7 @@ int method_destroy_uar(struct call *call);
 /* Size the device's descriptor, a memfd, and map its pages. */
 int device_open_registers(struct context *context, int fd);
 void device_close_registers(struct context *context);
-/* Device memory is this many pages among them, which start here. */
+/* Device memory is this many pages among them, and one more for its record. */
 #define DEVICE_MEMORY_PAGES 256
 uint8_t *device_memory_of(const struct context *context);
 

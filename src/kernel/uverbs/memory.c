@@ -91,7 +91,11 @@ static int check_range(const struct memory_key *region)
 
 static void destroy_region(struct object *object, uint32_t *events_read)
 {
-	key_destroy(&container_of(object, struct user_mr, object)->region);
+	struct user_mr *mr = container_of(object, struct user_mr, object);
+
+	key_destroy(&mr->region);
+	if (mr->memory_users)
+		add_relaxed(mr->memory_users, -1);
 }
 
 int region_create(struct call *call, const struct memory_key *region,
@@ -162,7 +166,7 @@ int command_rereg_mr(struct call *call)
 	mr = object_find(call->context, OBJECT_MR, request->mr_handle);
 	if (!mr)
 		return -ENOENT;
-	if (mr->object.uses[1])
+	if (mr->memory_users)
 		return refuse(-EINVAL,
 			      "a region of device memory cannot change");
 	region = mr->region;

@@ -8,6 +8,8 @@
 struct user_mr {
 	struct object object;
 	struct memory_key region;
+	/* For a region of device memory: how many that has. */
+	uint32_t *memory_users;
 };
 
 struct user_xrcd {
