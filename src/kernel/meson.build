@@ -1,7 +1,8 @@
 subdir('netlink')
 subdir('sysfs')
+subdir('ucma')
 
-kernel_sources = netlink_sources + sysfs_sources + files(
+kernel_sources = netlink_sources + sysfs_sources + ucma_sources + files(
   'umad/connect.c',
   'umad/device.c',
   'umad/port_files.c',

@@ -3,6 +3,8 @@
 #include <errno.h>
 #include <fcntl.h>
 
+#include "daemon/mad/cm_link.h"
+
 int mad_file_open(struct mad_plane *plane, uint32_t kind, uint32_t port,
 		  struct message_fds *fds)
 {
@@ -11,6 +13,7 @@ int mad_file_open(struct mad_plane *plane, uint32_t kind, uint32_t port,
 		[MAD_FILE_UMAD] = channel_open,
 		[MAD_FILE_ISSM] = issm_open,
 		[MAD_FILE_DESCRIPTION] = description_open,
+		[MAD_FILE_CM] = cm_link_open,
 	};
 
 	if (kind >= ARRAY_SIZE(openers) || !fabric_port(plane->fabric, port) ||

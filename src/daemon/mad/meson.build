@@ -1,6 +1,7 @@
 daemon_mad_sources = files(
   'agents.c',
   'channel.c',
+  'cm_link.c',
   'devices.c',
   'manager.c',
   'notices.c',

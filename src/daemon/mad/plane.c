@@ -7,6 +7,7 @@
 
 #include "base/clock.h"
 #include "daemon/build.h"
+#include "daemon/mad/cm_link.h"
 #include "daemon/mad/manager.h"
 #include "daemon/mad/rmpp.h"
 #include "daemon/mad/traps.h"
@@ -89,6 +90,8 @@ static void arrive(struct mad_plane *plane, uint32_t arrival,
 	    rmpp_take_reply(plane, port, packet))
 		return;
 	agent = agent_for_packet(plane, port, packet);
+	if (!agent && cm_receive(&plane->cm, port, packet))
+		return;
 	if (agent && agent_reassembles(agent, &packet->rmpp)) {
 		rmpp_take_segment(agent, packet);
 	} else if (agent) {
@@ -169,6 +172,7 @@ static void timer_ready(struct server *server, struct watch *timer)
 	sends_expire(plane, now);
 	rmpp_expire(plane, now);
 	traps_repeat(plane, now);
+	cm_expire(&plane->cm, now);
 	plane_run(plane);
 }
 
@@ -182,6 +186,7 @@ int plane_start(struct server *server)
 	server->mad = plane;
 	plane->server = server;
 	plane->fabric = server->fabric;
+	cm_start(plane);
 	plane->agents =
 		calloc(plane->fabric->ports.capacity, sizeof(*plane->agents));
 	if (!plane->agents)

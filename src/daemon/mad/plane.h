@@ -10,12 +10,13 @@
 #include "daemon/server.h"
 #include "fabric/mad_channel.h"
 #include "mgmt/agents/sma.h"
-#include "mgmt/cm/outside.h"
+#include "mgmt/cm/manager.h"
 
 struct mad_plane {
 	struct server *server;
 	struct fabric *fabric;
 	struct sma_state sma;
+	struct cm cm;
 	/* NULL for `--sm none`. */
 	struct manager *manager;
 	/* Set by the gateway to other machines, if there is one. */
@@ -56,7 +57,7 @@ void plane_take_from_outside(struct mad_plane *plane, uint32_t port,
 /* Deliver all that is on the wire, and all that this causes. */
 void plane_run(struct mad_plane *plane);
 
-/* Have the three lists with deadlines looked at, no later than `deadline`. */
+/* Have all that has a deadline looked at, no later than `deadline`. */
 static inline void plane_wake_at(struct mad_plane *plane, uint64_t deadline)
 {
 	if (!plane->earliest || deadline < plane->earliest)

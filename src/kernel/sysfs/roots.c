@@ -1,5 +1,6 @@
 /* The top of the tree: the device classes, and /dev/infiniband. */
 #include "kernel/sysfs/entry.h"
+#include "kernel/ucma.h"
 #include "kernel/umad.h"
 #include "kernel/uverbs.h"
 
@@ -111,6 +112,29 @@ static const struct sysfs_entry class_entries[] = {
 	{ 0 },
 };
 
+static int show_rdma_cm_number(const struct sysfs_node *node, char *text)
+{
+	return sysfs_print(text, "%u:%u", UCMA_MAJOR, UCMA_MINOR);
+}
+
+static const struct sysfs_entry rdma_cm_entries[] = {
+	/* RDMA_USER_CM_ABI_VERSION */
+	{ "abi_version", .text = "4" },
+	{ "dev", .show = show_rdma_cm_number },
+	{ 0 },
+};
+
+static const struct sysfs_entry misc_class_entries[] = {
+	{ "rdma_cm", .children = rdma_cm_entries },
+	{ 0 },
+};
+
+static const struct sysfs_device rdma_cm_device = {
+	.major = UCMA_MAJOR,
+	.first_minor = UCMA_MINOR,
+	.open = ucma_open,
+};
+
 static const struct sysfs_device uverbs_device = {
 	.major = UVERBS_MAJOR,
 	.first_minor = UVERBS_FIRST_MINOR,
@@ -131,6 +155,7 @@ static const struct sysfs_device issm_device = {
 
 static const struct sysfs_entry device_entries[] = {
 	{ "issm", select_adapter, .device = &issm_device },
+	{ "rdma_cm", .device = &rdma_cm_device },
 	{ "umad", select_adapter, .device = &umad_device },
 	{ "uverbs", select_adapter, .device = &uverbs_device },
 	{ 0 },
@@ -143,7 +168,7 @@ static const struct sysfs_entry dev_entries[] = {
 
 const struct sysfs_root sysfs_roots[] = {
 	{ "/sys/class", "infiniband", class_entries },
-	{ "/sys/class/misc", "rdma_cm", NULL },
+	{ "/sys/class/misc", "rdma_cm", misc_class_entries },
 	{ "/dev", "infiniband", dev_entries },
 	/* When a device does not open, libibverbs tries udev's link to it. */
 	{ "/dev/char", "231:", NULL },

@@ -1,1 +1,14 @@
-ucma_sources = files()
+ucma_sources = files(
+  'bind.c',
+  'connect.c',
+  'events.c',
+  'file.c',
+  'id.c',
+  'link.c',
+  'multicast.c',
+  'network.c',
+  'notices.c',
+  'query.c',
+  'resolve.c',
+  'socket_address.c',
+)

@@ -3,6 +3,8 @@
 #include <stdio.h>
 #include <strings.h>
 
+/* The default host's GID has 127.0.0.1, which to any host means itself. */
+#define DEFAULT_HOST_ADDRESS 0x7f010000
 /* 127.2.0.0/16 is the network of each host's ib0, 127.3.0.0/16 of ib1... */
 #define INFINIBAND_NETWORKS 0x7f020000
 #define NETWORK_SIZE 0x10000
@@ -40,7 +42,8 @@ uint32_t address_of(const struct fabric *fabric, struct address_owner owner)
 	int number = interface_number(fabric, owner);
 
 	if (number < 0)
-		return fabric_host(fabric, owner.host)->ipv4;
+		return owner.host ? fabric_host(fabric, owner.host)->ipv4
+				  : DEFAULT_HOST_ADDRESS;
 	return INFINIBAND_NETWORKS + number * NETWORK_SIZE + owner.host;
 }
 
@@ -58,17 +61,10 @@ void address_name(const struct fabric *fabric, struct address_owner owner,
 bool address_find(const struct fabric *fabric, uint32_t ipv4,
 		  struct address_owner *owner)
 {
-	/* The default host's own address does not end in its index. */
-	const uint32_t candidates[] = { ipv4 % NETWORK_SIZE, 0 };
-
-	for (size_t i = 0; i < ARRAY_SIZE(candidates); i++) {
-		const struct host *host = fabric_host(fabric, candidates[i]);
-
-		*owner = (struct address_owner){ candidates[i], FABRIC_NONE };
-		if (host && host->ipv4 == ipv4)
-			return true;
-	}
-	owner->host = ipv4 % NETWORK_SIZE;
+	*owner = (struct address_owner){ ipv4 % NETWORK_SIZE, FABRIC_NONE };
+	if (fabric_host(fabric, owner->host) &&
+	    address_of(fabric, *owner) == ipv4)
+		return true;
 	owner->adapter =
 		host_adapter(fabric, owner->host, LINK_INFINIBAND,
 			     (ipv4 - INFINIBAND_NETWORKS) / NETWORK_SIZE);
