@@ -33,8 +33,8 @@ add_project_arguments(all_paths_hot, language: 'c')
 add_project_link_arguments(all_paths_hot, language: 'c')
 
 threads = dependency('threads')
-jansson = dependency('jansson')
-# This goes into the library too, which links only libc and exports none of it.
+# These go into the library too, which links only libc and exports none of them.
+jansson = dependency('jansson', static: true)
 deflate = dependency('libdeflate', static: true)
 rdmacm = dependency('librdmacm')
 verbs = dependency('libibverbs')
@@ -52,7 +52,7 @@ common = static_library('common',
   base_sources, wire_sources, fabric_sources, steering_sources, link_sources,
   mgmt_sources,
   include_directories: src_include,
-  dependencies: [threads, verbs_headers, deflate],
+  dependencies: [threads, verbs_headers, deflate, jansson],
   pic: true,
 )
 
