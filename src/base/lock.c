@@ -8,6 +8,7 @@
 
 #define SPINS 128
 #define YIELDS 1024
+#define NAPS 400
 #define NAP (50 * MICROSECOND)
 
 void back_off(unsigned int attempt)
@@ -29,4 +30,15 @@ void lock_wait(struct lock *lock)
 	     load_relaxed(&lock->held) || exchange(&lock->held, 1); attempt++)
 		back_off(attempt);
 	add_relaxed(&lock->waiters, -1);
+}
+
+bool lock_take_unless_stuck(struct lock *lock)
+{
+	for (unsigned int attempt = 0; attempt < SPINS + YIELDS + NAPS;
+	     attempt++) {
+		if (lock_try(lock))
+			return true;
+		back_off(attempt);
+	}
+	return false;
 }

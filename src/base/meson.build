@@ -1,7 +1,10 @@
 base_sources = files(
+  'debuggers.c',
   'hidden_fd.c',
   'lock.c',
   'log.c',
+  'log_file.c',
+  'log_limit.c',
   'message.c',
   'shared_memory.c',
   'slots.c',

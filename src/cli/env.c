@@ -41,6 +41,7 @@ const struct command env_command = {
 	.usage = "[OPTION]...",
 	.summary = "Print the exports that put a shell on a running fabric",
 	.options = TAKES(FABRIC) | MIDDLEWARE_OPTIONS | TAKES(HOST) |
-		   TAKES(NO_DIRECT) | TAKES(NO_INLINE),
+		   TAKES(NO_DIRECT) | TAKES(NO_INLINE) | TAKES(QUIET) |
+		   TAKES(LOG),
 	.run = env,
 };

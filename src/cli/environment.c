@@ -1,8 +1,10 @@
 #include "cli/environment.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "base/log.h"
 #include "cli/middleware.h"
@@ -13,8 +15,10 @@
 #define PRELOAD_SEPARATORS ": "
 
 const char *const environment_variables[] = {
-	ENV_PRELOAD,   ENV_FABRIC_DIRECTORY, ENV_HOST,
-	ENV_NO_DIRECT, ENV_NO_INLINE,	     NULL,
+	ENV_PRELOAD,   ENV_FABRIC_DIRECTORY,
+	ENV_HOST,      ENV_NO_DIRECT,
+	ENV_NO_INLINE, ENV_QUIET,
+	ENV_LOG,       NULL,
 };
 
 /* These refuse to start unless they are loaded first. */
@@ -78,6 +82,26 @@ static int enter_host(struct target *target)
 	return err;
 }
 
+/* Processes change their directory, and others may be writing already. */
+static int enter_log(const char *file)
+{
+	char *directory = file[0] == '/' ? NULL : get_current_dir_name();
+	char path[PATH_MAX];
+	int length = snprintf(path, sizeof(path), "%s%s%s",
+			      directory ? directory : "", directory ? "/" : "",
+			      file);
+	int fd = -1;
+
+	free(directory);
+	errno = ENAMETOOLONG;
+	if (length < PATH_MAX)
+		fd = open(path, O_WRONLY | O_APPEND | O_CREAT | O_NONBLOCK,
+			  0666);
+	if (fd < 0 || close(fd) || setenv(ENV_LOG, path, true))
+		return refuse(-errno, "--log: cannot write to '%s': %m", file);
+	return 0;
+}
+
 int environment_enter(struct target *target, const struct arguments *arguments)
 {
 	const char *const *option = arguments->option;
@@ -95,8 +119,10 @@ int environment_enter(struct target *target, const struct arguments *arguments)
 	    setenv(ENV_FABRIC_DIRECTORY, target->directory, true) ||
 	    (option[OPTION_HOST] &&
 	     setenv(ENV_HOST, option[OPTION_HOST], true)) ||
+	    (option[OPTION_QUIET] && setenv(ENV_QUIET, "1", true)) ||
 	    (option[OPTION_NO_DIRECT] && setenv(ENV_NO_DIRECT, "1", true)) ||
 	    (option[OPTION_NO_INLINE] && setenv(ENV_NO_INLINE, "1", true)))
 		return refuse(-ENOMEM, "cannot set the environment: %m");
-	return enter_host(target);
+	err = option[OPTION_LOG] ? enter_log(option[OPTION_LOG]) : 0;
+	return err ? err : enter_host(target);
 }

@@ -90,8 +90,10 @@ static int dispatch(int argc, char **argv)
 
 int main(int argc, char **argv)
 {
-	int status = dispatch(argc - 1, argv + 1);
+	int status;
 
+	log_ignore_environment();
+	status = dispatch(argc - 1, argv + 1);
 	if (fflush(stdout) || ferror(stdout))
 		return refuse(EXIT_FAILURE, "cannot write the output: %m");
 	return status;

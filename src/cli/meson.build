@@ -30,6 +30,7 @@ cli_sources = cli_counters_sources + cli_ethernet_sources + files(
   'options.c',
   'port_name.c',
   'roce_options.c',
+  'program.c',
   'route.c',
   'run.c',
   'self.c',

@@ -6,6 +6,7 @@
 #include "cli/command.h"
 #include "cli/environment.h"
 #include "cli/middleware.h"
+#include "cli/program.h"
 
 /* As in the shell. */
 #define EXIT_CANNOT_RUN 126
@@ -48,6 +49,7 @@ static int run(const struct arguments *arguments)
 	    environment_enter(&target, arguments))
 		return EXIT_FAILURE;
 	close(target.socket);
+	program_warn_if_unreachable(program[0]);
 	execvp(program[0], program);
 	return refuse(errno == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN,
 		      "cannot run '%s': %m", program[0]);
@@ -59,7 +61,7 @@ const struct command run_command = {
 	.summary = "Run a program on a fabric, which starts if need be",
 	.options = TAKES(FABRIC) | TAKES(PRIVATE) | BLUEPRINT_OPTIONS |
 		   MIDDLEWARE_OPTIONS | TAKES(HOST) | TAKES(NO_DIRECT) |
-		   TAKES(NO_INLINE),
+		   TAKES(NO_INLINE) | TAKES(QUIET) | TAKES(LOG),
 	.operands = OPERANDS_PROGRAM,
 	.run = run,
 };
