@@ -303,6 +303,8 @@ static void attach(void)
 		return;
 	attachment.directory = directory;
 	attachment.host = fabric_host(attachment.fabric, attachment.host_index);
+	if (attachment.host)
+		log_set_host(attachment.host->name);
 }
 
 const struct attachment *fabric_attachment(void)
