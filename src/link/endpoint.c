@@ -6,6 +6,7 @@
 #include <sys/prctl.h>
 #include <sys/socket.h>
 
+#include "base/debuggers.h"
 #include "base/log.h"
 #include "base/random.h"
 #include "base/shared_memory.h"
@@ -28,8 +29,9 @@ static int create_home(struct message_fds *fds)
 	if (!endpoint.home)
 		return -errno;
 
-	endpoint.direct_allowed =
-		!environment_flag(ENV_NO_DIRECT) && prctl(PR_GET_DUMPABLE) == 1;
+	endpoint.direct_allowed = !environment_flag(ENV_NO_DIRECT) &&
+				  prctl(PR_GET_DUMPABLE) == 1 &&
+				  !valgrind_is_running();
 	if (endpoint.direct_allowed) {
 		fds->fd[FD_MEMORY] = open("/proc/self/mem", O_RDWR | O_CLOEXEC);
 		endpoint.home->canary = direct_map_canary();
