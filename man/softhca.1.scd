@@ -6,7 +6,7 @@ softhca - an mlx5-compatible RDMA adapter and its fabric, in user space
 
 # SYNOPSIS
 
-*softhca run* [*--fabric* _NAME_ | *--private*] [*--topology* _FILE_] [*--adapters* _N_] [*--sm* _WHICH_] [*--host* _HOST_] [*--mpi*] [*--ucx-mlx5*] [*--no-direct*] [*--no-inline*] [*--*] _COMMAND_...
+*softhca run* [*--fabric* _NAME_ | *--private*] [*--topology* _FILE_] [*--adapters* _N_] [*--sm* _WHICH_] [*--host* _HOST_] [*--mpi*] [*--ucx-mlx5*] [*--no-direct*] [*--no-inline*] [*--quiet*] [*--log* _FILE_] [*--check* [*--ignore* _KINDS_]] [*--*] _COMMAND_...
 
 *softhca up* [*--fabric* _NAME_] [*--topology* _FILE_] [*--adapters* _N_] [*--sm* _WHICH_] [*--foreground*]
 
@@ -14,7 +14,9 @@ softhca - an mlx5-compatible RDMA adapter and its fabric, in user space
 
 *softhca status* [*--fabric* _NAME_] [*--all*] [*--json*]
 
-*softhca env* [*--fabric* _NAME_] [*--host* _HOST_] [*--mpi*] [*--ucx-mlx5*] [*--no-direct*] [*--no-inline*]
+*softhca env* [*--fabric* _NAME_] [*--host* _HOST_] [*--mpi*] [*--ucx-mlx5*] [*--no-direct*] [*--no-inline*] [*--quiet*] [*--log* _FILE_]
+
+*softhca doctor*
 
 *softhca link* [*--fabric* _NAME_] [*--json*] _PORT_|_NODE_ [*up* | *down* | *reset* | *unplug* | *plug* [_PORT_] | *set* _KEY_=_VALUE_...]
 
@@ -60,7 +62,7 @@ A fabric belongs to one user. Its programs trust each other with their memory.
 	descriptors are _COMMAND_'s own. A fabric that is not running is started,
 	and ends two seconds after its last _COMMAND_, and the last process with
 	an open device, have gone. Static and setuid programs do not load the
-	library.
+	library, and get a message that says so.
 
 *up*
 	Start a fabric that stays until *down*, or make a running one stay.
@@ -76,6 +78,11 @@ A fabric belongs to one user. Its programs trust each other with their memory.
 *env*
 	Print shell commands that put all later programs on a running fabric.
 	They do not keep the fabric running, so use *up* first.
+
+*doctor*
+	Try what softhca needs of this machine: its library, shared memory, direct
+	access, a fabric, rdma-core and its mlx5 provider. Each lack comes with
+	its remedy. It fails only for one that keeps programs from running.
 
 *link*
 	Show or change the link of a port, or those of all ports of a node, and
@@ -179,6 +186,22 @@ A fabric belongs to one user. Its programs trust each other with their memory.
 	Drive the adapter from its own thread only, and never from the program's
 	calls. This is slower.
 
+*--quiet*
+	Do not explain failures on standard error. Findings of *--check*, and
+	softhca's own trouble, are still printed.
+
+*--log* _FILE_
+	Also append each message to _FILE_, as one JSON object a line.
+
+*--check*
+	Report bugs that hardware hides, in _COMMAND_ and all that it starts, and
+	hold send completions back until the program waits for them. *run* stays
+	as _COMMAND_'s parent and passes signals on. It overrides *--no-inline*.
+
+*--ignore* _KINDS_
+	The findings not to report, separated by commas: *buffer*, *memory*,
+	*cq*, *leak*, *memlock*, *hardware* and *privilege*.
+
 *--foreground*
 	Serve in this process, until *down*, SIGTERM, SIGINT or SIGHUP. It prints
 	one line when ready. With it, *up* fails if the fabric is running.
@@ -228,6 +251,10 @@ A fabric belongs to one user. Its programs trust each other with their memory.
 	Set by *run* and *env*, and read by the library and by nested commands.
 	The last two are on unless empty or 0.
 
+*SOFTHCA_QUIET*, *SOFTHCA_LOG*, *SOFTHCA_CHECK*, *SOFTHCA_CHECK_IGNORE*
+	Carry *--quiet*, *--log*, *--check* and *--ignore* to the library.
+	*SOFTHCA_CHECK=1* reports findings and leaves the exit status alone.
+
 *LD_PRELOAD*
 	*run* and *env* put the library first, behind only a sanitizer's runtime
 	that is listed first, and keep the other entries. The library's path can
@@ -255,6 +282,9 @@ _libsofthca.so_
 
 *2*
 	Wrong usage.
+
+*3*
+	_COMMAND_ succeeded, and *--check* found something.
 
 *126*, *127*
 	_COMMAND_ cannot be executed; it was not found.

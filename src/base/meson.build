@@ -1,5 +1,6 @@
 base_sources = files(
   'debuggers.c',
+  'findings.c',
   'hidden_fd.c',
   'lock.c',
   'log.c',

@@ -30,6 +30,8 @@ struct command {
 
 extern const struct command counter_command;
 extern const struct command daemon_command;
+extern const struct command doctor_command;
+extern const struct command doctor_devices_command;
 extern const struct command down_command;
 extern const struct command env_command;
 extern const struct command fault_command;

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/findings.h"
 #include "base/log.h"
 #include "fabric/client.h"
 
@@ -38,6 +39,18 @@ static bool check_sm(const char *name)
 {
 	return !strcmp(name, "builtin") || !strcmp(name, "none") ||
 	       refuse(false, "--sm must be builtin or none, not '%s'", name);
+}
+
+static bool check_kinds(const char *list)
+{
+	char choices[CHOICES_SIZE] = "";
+
+	if (!(findings_parse_kinds(list) & 1U << FINDING_KIND_COUNT))
+		return true;
+	for (int kind = 0; kind < FINDING_KIND_COUNT; kind++)
+		choices_add(choices, "", finding_names[kind]);
+	return refuse(false, "--ignore cannot take '%s': choose from %s", list,
+		      choices);
 }
 
 static const struct option_info {
@@ -90,6 +103,9 @@ static const struct option_info {
 	[OPTION_QUIET] = { "quiet", NULL, "do not explain failures" },
 	[OPTION_LOG] = { "log", "FILE", "append explanations as JSON lines" },
 	[OPTION_CHECK] = { "check", NULL, "find bugs that hardware hides" },
+	[OPTION_IGNORE] = { "ignore", "KINDS",
+			    "what --check is not to report, as in leak,memlock",
+			    check_kinds },
 	[OPTION_FAULT] = { "fault", "FAULT",
 			   "as for `fault add`; may be repeated" },
 	[OPTION_TIME_SCALE] = { "time-scale", "FACTOR",

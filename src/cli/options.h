@@ -29,6 +29,7 @@ enum option_id {
 	OPTION_QUIET,
 	OPTION_LOG,
 	OPTION_CHECK,
+	OPTION_IGNORE,
 	OPTION_FAULT,
 	OPTION_TIME_SCALE,
 	OPTION_CAPTURE,
@@ -74,5 +75,5 @@ bool options_parse(int argc, char **argv, uint64_t taken, bool stop_at_operand,
 void options_print_help(uint64_t taken);
 
 /* For lists in messages: add `prefix` and `word` to the string in `list`. */
-#define CHOICES_SIZE 256
+#define CHOICES_SIZE 512
 void choices_add(char list[CHOICES_SIZE], const char *prefix, const char *word);

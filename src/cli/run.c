@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "base/log.h"
+#include "cli/checked_run.h"
 #include "cli/command.h"
 #include "cli/environment.h"
 #include "cli/middleware.h"
@@ -41,6 +42,9 @@ static int run(const struct arguments *arguments)
 	    arguments->option[OPTION_PRIVATE])
 		return refuse(EXIT_USAGE,
 			      "give --fabric or --private, but not both");
+	if (arguments->option[OPTION_IGNORE] &&
+	    !arguments->option[OPTION_CHECK])
+		return refuse(EXIT_USAGE, "--ignore goes with --check");
 	status = blueprint_load(&blueprint, arguments);
 	if (status)
 		return status;
@@ -50,6 +54,10 @@ static int run(const struct arguments *arguments)
 		return EXIT_FAILURE;
 	close(target.socket);
 	program_warn_if_unreachable(program[0]);
+	if (arguments->option[OPTION_CHECK] &&
+	    checked_run_start(target.directory,
+			      arguments->option[OPTION_IGNORE]))
+		return EXIT_FAILURE;
 	execvp(program[0], program);
 	return refuse(errno == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN,
 		      "cannot run '%s': %m", program[0]);
@@ -61,7 +69,8 @@ const struct command run_command = {
 	.summary = "Run a program on a fabric, which starts if need be",
 	.options = TAKES(FABRIC) | TAKES(PRIVATE) | BLUEPRINT_OPTIONS |
 		   MIDDLEWARE_OPTIONS | TAKES(HOST) | TAKES(NO_DIRECT) |
-		   TAKES(NO_INLINE) | TAKES(QUIET) | TAKES(LOG),
+		   TAKES(NO_INLINE) | TAKES(QUIET) | TAKES(LOG) | TAKES(CHECK) |
+		   TAKES(IGNORE),
 	.operands = OPERANDS_PROGRAM,
 	.run = run,
 };

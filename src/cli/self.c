@@ -16,7 +16,7 @@
 #include "base/util.h"
 #include "cli/paths.h"
 
-static int executable_path(char path[PATH_MAX])
+int self_executable_path(char path[PATH_MAX])
 {
 	if (realpath("/proc/self/exe", path) ||
 	    realpath(to_pointer(getauxval(AT_EXECFN)), path))
@@ -28,7 +28,7 @@ int self_library_path(char path[PATH_MAX])
 {
 	static const char *const places[] = { ".", LIBRARY_FROM_COMMAND };
 	char executable[PATH_MAX], candidate[2 * PATH_MAX];
-	int err = executable_path(executable);
+	int err = self_executable_path(executable);
 	const char *directory;
 
 	if (err)
@@ -103,7 +103,7 @@ int self_start_daemon(const char *directory, const struct blueprint *blueprint)
 {
 	struct sigaction by_default = { .sa_handler = SIG_DFL }, callers;
 	char executable[PATH_MAX];
-	int err = executable_path(executable);
+	int err = self_executable_path(executable);
 	int subreaper = 0;
 
 	if (err)

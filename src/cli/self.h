@@ -7,7 +7,8 @@
 
 #define LIBRARY_NAME "libsofthca.so"
 
-/* The absolute path of the library that belongs to this command. */
+/* The absolute paths of this command, and of the library that belongs to it. */
+int self_executable_path(char path[PATH_MAX]);
 int self_library_path(char path[PATH_MAX]);
 
 /*

@@ -26,11 +26,8 @@
 
 /* One of each library that opens devices or RDMA netlink for rdma-core. */
 static const char *const landmarks[] = {
-	"ibv_get_device_list",
-	"mlx5dv_open_device",
-	"nl_socket_alloc",
-	"rdma_create_event_channel",
-	"umad_open_port",
+	"ibv_get_device_list",	     "mlx5dv_open_device", "nl_socket_alloc",
+	"rdma_create_event_channel", "umad_open_port",
 };
 
 static Dl_serinfo search_path_of(struct link_map *object)
