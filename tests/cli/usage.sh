@@ -24,7 +24,7 @@ test_help_and_manual_cover_every_option() {
 		while read -r option; do
 			grep -qF -e "*$option*" "$ROOT/man/softhca.1.scd" ||
 				fail "the manual lacks $option"
-		done < <(grep -oE -e '--[a-z-]+' <<<"$stdout")
+		done < <(grep -oE -e '--[a-z0-9-]+' <<<"$stdout")
 	done
 }
 
