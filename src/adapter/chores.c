@@ -1,5 +1,6 @@
 #include "adapter/chores.h"
 
+#include "adapter/check/check.h"
 #include "adapter/responder.h"
 
 #define SWEEP_BATCH 256
@@ -64,6 +65,8 @@ bool chores_run(uint64_t now)
 {
 	bool worked = sweep();
 
+	if (unlikely(checking))
+		worked |= check_tick(now);
 	worked |= event_queues_flush();
 	path_publish_counters();
 	list_for_each(struct hca, hca, &engine.hcas, node)

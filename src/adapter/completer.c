@@ -1,5 +1,6 @@
 #include "adapter/completer.h"
 
+#include "adapter/check/check.h"
 #include "adapter/explain.h"
 #include "adapter/paging.h"
 #include "adapter/requester.h"
@@ -10,8 +11,8 @@
 #define ROCE_LOWEST_TIMEOUT 16
 #define ROCE_QUICK_TIMEOUT 10
 
-static void write_cqe(struct qp *qp, const struct wqe *wqe,
-		      enum work_error error)
+void completer_write_cqe(struct qp *qp, const struct wqe *wqe,
+			 enum work_error error)
 {
 	struct mlx5_cqe64 *entry = cq_open_entry(qp->send_cq);
 
@@ -46,8 +47,9 @@ static void retire(struct qp *qp, const struct wqe *wqe, uint32_t psn,
 	} else if (!error) {
 		requester->fetches -= wqe_fetches(wqe);
 	}
-	if (error || (wqe->control & MLX5_WQE_CTRL_CQ_UPDATE))
-		write_cqe(qp, wqe, error);
+	if ((error || (wqe->control & MLX5_WQE_CTRL_CQ_UPDATE)) &&
+	    !(unlikely(checking) && check_holds_completion(qp, wqe, error)))
+		completer_write_cqe(qp, wqe, error);
 }
 
 void completer_settle(struct qp *qp, const struct wqe *wqe, uint32_t psn)

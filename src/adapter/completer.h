@@ -17,6 +17,10 @@ void completer_settle(struct qp *qp, const struct wqe *wqe, uint32_t psn);
 /* Complete the oldest request, which sends nothing. */
 void completer_complete_local(struct qp *qp, const struct wqe *wqe);
 
+/* Only the entry, for a request that is over. */
+void completer_write_cqe(struct qp *qp, const struct wqe *wqe,
+			 enum work_error error);
+
 /* Fail the oldest request, and the QP or its send queue with it. */
 void completer_fail(struct qp *qp, enum work_error error);
 void completer_flush(struct qp *qp);

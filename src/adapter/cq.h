@@ -42,6 +42,9 @@ struct cq {
 	uint16_t moderation_period;
 	uint64_t event_due;
 	struct list_node moderated_node;
+	/* For `--check`: what `produced` will come to, and how it is read. */
+	uint32_t promised;
+	bool polled_through_verbs;
 	struct event_source completion_events;
 	struct event_source async_events;
 };

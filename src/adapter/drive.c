@@ -2,6 +2,7 @@
 
 #include <sched.h>
 
+#include "adapter/check/check.h"
 #include "adapter/progress.h"
 #include "adapter/requester.h"
 #include "adapter/standby.h"
@@ -17,6 +18,8 @@ void drive_after_send(struct qp *qp)
 	engine_lock();
 	if (unlikely(endpoint_is_stale()))
 		progress_refresh();
+	if (unlikely(checking))
+		check_posted_send(qp);
 	if (likely(!qp->waiting_on))
 		requester_run(qp);
 	/* Room comes from reaping, and the program may never poll. */
@@ -29,9 +32,11 @@ void drive_after_send(struct qp *qp)
 
 void drive_after_receive(struct qp *qp)
 {
-	if (likely(load_relaxed(&qp->state) != IBV_QPS_ERR))
+	if (likely(load_relaxed(&qp->state) != IBV_QPS_ERR && !checking))
 		return;
 	engine_lock();
+	if (checking)
+		check_posted_receive(qp);
 	qp_run(qp);
 	engine_unlock();
 }
@@ -41,6 +46,8 @@ void drive_after_arm(struct cq *cq)
 	engine_lock();
 	cq_notice_arm(cq);
 	standby_note_arm();
+	if (unlikely(checking))
+		check_arm(cq);
 	/* The program is about to sleep, so from now on peers wake the thread.
 	 */
 	if (engine.armed_cqs && compare_and_swap(&endpoint.member->sleep,
@@ -62,6 +69,8 @@ HOT bool drive_before_poll(struct cq *cq)
 	if (lock_try(&engine.lock)) {
 		store_relaxed(&engine.passes, engine.passes + 1);
 		worked = progress_pass(idle);
+		if (unlikely(checking))
+			check_poll(cq);
 		if (unlikely(idle)) {
 			progress_timers(clock_now());
 			path_publish_counters();

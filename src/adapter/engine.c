@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <stdlib.h>
 
+#include "adapter/check/check.h"
 #include "adapter/qp.h"
 #include "adapter/thread.h"
 #include "base/log.h"
@@ -39,6 +40,9 @@ static int start(void)
 
 	if (err)
 		return err;
+	check_start();
+	/* Any region may have lost its pages, so all are looked at. */
+	engine.paged_regions = checking;
 	err = thread_start();
 	if (err)
 		endpoint_leave();

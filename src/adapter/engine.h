@@ -70,6 +70,10 @@ struct engine {
 	/* CQs that hold an event back. */
 	struct list moderated;
 
+	/* For `--check`: QPs with completions held back; registered bytes. */
+	struct list holding;
+	uint64_t pinned;
+
 	/* For the background thread's chores. */
 	uint32_t qp_sweep;
 	uint32_t cq_sweep;

@@ -2,6 +2,7 @@
 
 #include <infiniband/mlx5dv.h>
 
+#include "adapter/check/check.h"
 #include "adapter/limits.h"
 #include "link/outbound.h"
 
@@ -31,6 +32,8 @@ static void open_key(const struct memory_key *region)
 	struct memory_key closed = *region;
 
 	engine.paged_regions += !!(region->access & IBV_ACCESS_ON_DEMAND);
+	if (checking)
+		check_key_added(region);
 	if (!shared)
 		return;
 	closed.key = 0;
@@ -123,6 +126,8 @@ int key_create(struct memory_key *region)
 
 void key_destroy(struct memory_key *region)
 {
+	if (checking)
+		check_key_release(region);
 	engine.last_key = NULL;
 	slots_remove(&engine.keys, key_slot(region->key, endpoint.id));
 	withdraw(region);
@@ -132,6 +137,8 @@ void key_change(struct memory_key *region, const struct memory_key *changed)
 {
 	uint32_t key = region->key;
 
+	if (checking)
+		check_key_release(region);
 	withdraw(region);
 	*region = *changed;
 	region->key = key;

@@ -1,4 +1,6 @@
-adapter_sources = files(
+subdir('check')
+
+adapter_sources = check_sources + files(
   'census.c',
   'chores.c',
   'completer.c',

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <sys/mman.h>
 
+#include "adapter/check/check.h"
 #include "adapter/explain.h"
 
 /* A multiple of every MTU. */
@@ -43,8 +44,9 @@ APART uint32_t paging_find_limit(const struct buffer *buffer, uint32_t from,
 
 APART bool paging_fault_in_piece(struct paging copy, struct piece piece)
 {
-	if (!key_is_paged(piece.key) ||
-	    !user_memory_check((uintptr_t)piece.start, piece.length,
+	if (!key_is_paged(piece.key))
+		return !checking || check_use(copy, &piece);
+	if (!user_memory_check((uintptr_t)piece.start, piece.length,
 			       copy.writes))
 		return true;
 	if (copy.qp)

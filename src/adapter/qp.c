@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <stdlib.h>
 
+#include "adapter/check/check.h"
 #include "adapter/progress.h"
 #include "adapter/receive.h"
 #include "adapter/requester.h"
@@ -105,12 +106,15 @@ static void open_gate(struct qp *qp)
 	gate->access = qp->xrc ? 0 : attributes->access;
 	gate->pkey_index = attributes->pkey_index;
 	gate->mtu_shift = attributes->mtu_shift;
+	gate->served_fetches = attributes->served_fetches;
 	gate->opening++;
 	store_release(&gate->open_qpn, qp->number);
 }
 
 void qp_halt(struct qp *qp)
 {
+	if (unlikely(checking))
+		check_halt(qp);
 	if (qp->gate->open_qpn) {
 		store_relaxed(&qp->gate->open_qpn, 0);
 		outbound_withdraw(0, qp->number);
@@ -127,6 +131,8 @@ void qp_halt(struct qp *qp)
 static void reset(struct qp *qp)
 {
 	qp_halt(qp);
+	if (checking)
+		check_reset(qp);
 	/* The provider gives the entry back to the SRQ when it finds this. */
 	if (qp->receives->shared)
 		receive_flush(qp, WORK_FLUSHED_ON_REQUEST);

@@ -68,6 +68,7 @@ struct qp_gate {
 	uint8_t life;
 	uint8_t state;
 	bool has_received;
+	uint8_t served_fetches;
 	/* When it last stopped taking packets, in milliseconds. */
 	uint32_t closed_at;
 };
@@ -201,6 +202,8 @@ struct qp {
 	/* An XRC target's. */
 	uint32_t xrc_domain;
 	struct list_node target_node;
+	/* What `--check` keeps, or NULL. */
+	struct watch *watch;
 	struct event_source events;
 	struct receive_queue own_receives;
 	struct qp_gate private_gate;

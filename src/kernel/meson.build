@@ -11,6 +11,7 @@ kernel_sources = netlink_sources + sysfs_sources + ucma_sources + files(
   'uverbs/address.c',
   'uverbs/call.c',
   'uverbs/census.c',
+  'uverbs/check.c',
   'uverbs/commands.c',
   'uverbs/context.c',
   'uverbs/counters.c',

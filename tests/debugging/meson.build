@@ -4,6 +4,11 @@ executable('traffic', 'traffic.c', 'link.c',
   override_options: no_lto,
 )
 
+executable('mistakes', 'mistakes.c', 'link.c',
+  dependencies: verbs,
+  override_options: no_lto,
+)
+
 # These choose their own sanitizer, or none.
 if get_option('b_sanitize') == 'none'
   foreach sanitizer : ['address', 'thread']

@@ -27,6 +27,11 @@ static const struct object_kind {
 	[OBJECT_UAR] = { "UAR", SLOTS_MAX },
 };
 
+const char *object_type_name(enum object_type type)
+{
+	return kinds[type].name;
+}
+
 void *object_create(struct context *context, enum object_type type, size_t size)
 {
 	static uint32_t fork_count;

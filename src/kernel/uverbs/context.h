@@ -72,6 +72,7 @@ static inline bool context_is_inherited(const struct context *context)
 	return context->fork_count != engine_fork_count;
 }
 
+const char *object_type_name(enum object_type type);
 /* A zeroed object of `size` bytes with a handle, or NULL at the limit. */
 void *object_create(struct context *context, enum object_type type,
 		    size_t size);

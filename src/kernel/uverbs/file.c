@@ -1,5 +1,6 @@
 /* The device as a file: open, ioctl and the last close. */
 #include "kernel/uverbs.h"
+#include "kernel/uverbs/check.h"
 
 #include <fcntl.h>
 #include <stdlib.h>
@@ -44,6 +45,8 @@ static void context_release(struct file *file)
 	if (context_is_inherited(context))
 		return;
 	engine_lock();
+	if (checking)
+		check_context_closing(context);
 	context_destroy_objects(context);
 	if (context->ready) {
 		census_unlist_context(context);

@@ -1,4 +1,5 @@
 /* A queue pair's state machine and attributes. */
+#include "kernel/uverbs/check.h"
 #include "kernel/uverbs/handlers.h"
 
 #define STATE_COUNT (IBV_QPS_ERR + 1)
@@ -267,6 +268,8 @@ int command_modify_qp(struct call *call)
 			       attributes[i].size);
 	changed = for_adapter(user);
 	qp_modify(&user->qp, state, &changed);
+	if (checking)
+		check_qp_modified(user, request);
 	return 0;
 }
 
