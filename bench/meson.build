@@ -23,3 +23,4 @@ executable('mpi_speed', 'mpi_speed.c',
 subdir('cm')
 subdir('ethernet')
 subdir('management')
+subdir('roce')
