@@ -1,5 +1,6 @@
 #include "adapter/thread.h"
 
+#include <sched.h>
 #include <signal.h>
 #include <sys/prctl.h>
 
@@ -42,6 +43,9 @@ static bool serve_stream(struct thread *thread)
 		if (now - start > STREAM_SLICE)
 			return true;
 		worked = progress_try_pass(false);
+		/* The gateway, which brings more, may need this very core. */
+		if (!worked && roce_is_on(&endpoint.fabric->roce))
+			sched_yield();
 		cpu_relax();
 		now = clock_now();
 		if (worked) {

@@ -46,7 +46,7 @@ uint32_t icrc_start(enum gid_type type, const uint8_t *network, size_t size,
 		end[-1] = end[-2] = 0xff; /* The UDP checksum. */
 	memcpy(end, bth, BTH_SIZE);
 	end[BTH_RESERVED_BYTE] = 0xff;
-	return icrc_add(0, masked, end + BTH_SIZE - masked);
+	return crc32_add(0, masked, end + BTH_SIZE - masked);
 }
 
 static uint32_t multiply(uint32_t a, uint32_t b)

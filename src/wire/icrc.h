@@ -2,24 +2,18 @@
 #pragma once
 
 #include <endian.h>
-#include <libdeflate.h>
 
+#include "wire/crc32.h"
 #include "wire/gid.h"
 #include "wire/transport.h"
 
 /*
  * The CRC through the end of the BTH. `network` is the `size` bytes before it:
  * an LRH and perhaps a GRH; RoCE v1's GRH; or RoCE v2's IP and UDP headers,
- * without options.
+ * without options. crc32_add() goes on from there, through the padding.
  */
 uint32_t icrc_start(enum gid_type type, const uint8_t *network, size_t size,
 		    const uint8_t bth[BTH_SIZE]);
-
-/* Go on with what follows the BTH, through the padding. */
-static inline uint32_t icrc_add(uint32_t crc, const void *bytes, size_t size)
-{
-	return size ? libdeflate_crc32(crc, bytes, size) : crc;
-}
 
 static inline void icrc_store(uint32_t crc, uint8_t field[ICRC_SIZE])
 {
@@ -40,7 +34,7 @@ static inline uint32_t icrc_of(enum gid_type type, const uint8_t *network,
 			       size_t network_size, const uint8_t *packet,
 			       size_t size)
 {
-	return icrc_add(icrc_start(type, network, network_size, packet),
+	return crc32_add(icrc_start(type, network, network_size, packet),
 			packet + BTH_SIZE, size - BTH_SIZE - ICRC_SIZE);
 }
 

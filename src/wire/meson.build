@@ -1,4 +1,5 @@
 wire_sources = files(
+  'crc32.c',
   'frame.c',
   'gid.c',
   'grh.c',

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <infiniband/umad_types.h>
 #include <pthread.h>
+#include <sched.h>
 #include <signal.h>
 #include <stdlib.h>
 
@@ -13,9 +14,13 @@
 #include "wire/icrc.h"
 #include "wire/mad.h"
 
+#define STREAM_BYTES (16 * KIB)
+#define LINGER (100 * MICROSECOND)
+
 struct gateway {
 	int socket;
 	int mad_socket;
+	uint64_t linger_end;
 	struct delivery delivery;
 	struct inbox inbox;
 };
@@ -106,6 +111,26 @@ static void take_datagram(struct gateway *gateway, struct datagram *datagram)
 		    (at + packets * overhead) / COUNTER_DATA_UNIT);
 }
 
+/* In a stream, being woken would cost the sender more than its packets do. */
+static void serve(struct gateway *gateway)
+{
+	bool lingers = clock_now() < gateway->linger_end;
+	unsigned int received =
+		roce_socket_receive(gateway->socket, &gateway->inbox, !lingers);
+	uint32_t bytes = 0;
+
+	pump_pass(&gateway->delivery.pump);
+	for (unsigned int i = 0; i < received; i++) {
+		take_datagram(gateway, &gateway->inbox.datagrams[i]);
+		bytes += gateway->inbox.datagrams[i].size;
+	}
+	delivery_flush(&gateway->delivery);
+	if (bytes >= STREAM_BYTES)
+		gateway->linger_end = clock_now() + LINGER;
+	if (lingers && !received)
+		sched_yield();
+}
+
 static void *run(void *argument)
 {
 	struct gateway *gateway = argument;
@@ -116,15 +141,8 @@ static void *run(void *argument)
 		kill(getpid(), SIGTERM);
 		return NULL;
 	}
-	for (;;) {
-		unsigned int received =
-			roce_socket_receive(gateway->socket, &gateway->inbox);
-
-		pump_pass(&gateway->delivery.pump);
-		for (unsigned int i = 0; i < received; i++)
-			take_datagram(gateway, &gateway->inbox.datagrams[i]);
-		delivery_flush(&gateway->delivery);
-	}
+	for (;;)
+		serve(gateway);
 }
 
 int gateway_start(int socket, int mad_socket, const char *directory)

@@ -106,7 +106,7 @@ static void read_control(const struct cmsghdr *header,
 		datagram->fields.hop_limit = value;
 }
 
-unsigned int roce_socket_receive(int fd, struct inbox *inbox)
+unsigned int roce_socket_receive(int fd, struct inbox *inbox, bool waits)
 {
 	int count;
 
@@ -124,7 +124,7 @@ unsigned int roce_socket_receive(int fd, struct inbox *inbox)
 			.msg_controllen = sizeof(slot->control),
 		};
 	}
-	count = recvmmsg(fd, inbox->messages, INBOX_DATAGRAMS, MSG_WAITFORONE,
+	count = recvmmsg(fd, inbox->messages, INBOX_DATAGRAMS, waits ? MSG_WAITFORONE : MSG_DONTWAIT,
 			 NULL);
 	for (int i = 0; i < count; i++) {
 		struct msghdr *message = &inbox->messages[i].msg_hdr;

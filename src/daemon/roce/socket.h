@@ -34,7 +34,7 @@ struct inbox {
 };
 
 /*
- * Fill `datagrams`, but for their destination, and return how many came. It
- * waits for the first, for a second at the most.
+ * Fill `datagrams`, but for their destination, and return how many came. With
+ * `waits`, wait for the first, for a second at the most.
  */
-unsigned int roce_socket_receive(int fd, struct inbox *inbox);
+unsigned int roce_socket_receive(int fd, struct inbox *inbox, bool waits);
