@@ -73,6 +73,8 @@ void key_unbind(struct memory_key *window);
 /* Processes number their keys apart, so that a mixed-up key finds nothing. */
 static inline uint32_t key_slot(uint32_t key, uint32_t member)
 {
+	if (unlikely(roce_is_on(&endpoint.fabric->roce)))
+		return roce_shuffle(&endpoint.fabric->roce, member, key >> 8);
 	return key >> 8 ^ member_slot(member) << 12;
 }
 

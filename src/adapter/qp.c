@@ -18,14 +18,21 @@
 
 _Static_assert(sizeof(struct qp_gate) <= sizeof(struct cell), "shared");
 
-/* Blocks are taken in a cycle, so a dead process's numbers rest for long. */
+/*
+ * Blocks are taken in a cycle, so a dead process's numbers rest for long. With
+ * --roce, the steps and the order inside a block are random.
+ */
 static int claim_block(uint32_t ordinal)
 {
-	union qpn_block mine = { .member = endpoint.id, .ordinal = ordinal };
 	struct fabric *fabric = endpoint.fabric;
+	uint64_t noise = roce_noise(&fabric->roce, clock_now());
+	uint32_t step = noise >> 32 | 1;
+	union qpn_block mine = { .member = endpoint.id,
+				 .first_slot = ordinal * QPS_PER_BLOCK +
+					       noise % QPS_PER_BLOCK };
 
 	for (uint32_t tries = 0; tries < FABRIC_QPN_BLOCKS; tries++) {
-		uint32_t block = add_relaxed(&fabric->next_qpn_block, 1) %
+		uint32_t block = add_relaxed(&fabric->next_qpn_block, step) %
 				 FABRIC_QPN_BLOCKS;
 
 		/* These hold QP 0, QP 1 and the multicast number. */
@@ -73,8 +80,8 @@ int qp_create(struct qp *qp)
 		return -ENOMEM;
 	}
 	qp->slot = slot;
-	qp->number = engine.qpn_blocks[ordinal] * QPS_PER_BLOCK +
-		     slot % QPS_PER_BLOCK;
+	qp->number = engine.qpn_blocks[ordinal] * QPS_PER_BLOCK;
+	qp->number += qpn_slot(qpn_owner(qp->number), slot) % QPS_PER_BLOCK;
 	qp->frames.port = qp->hca->port;
 	qp->frames.domain = qp->hca->domain;
 	qp->gate = slot < HOME_CELLS

@@ -228,7 +228,7 @@ const char *qp_state_name(unsigned int state);
 
 static inline uint32_t qpn_slot(union qpn_block owner, uint32_t qpn)
 {
-	return owner.ordinal << 8 | (qpn & 0xff);
+	return owner.first_slot ^ (qpn & 0xff);
 }
 
 /* This process's QP with that number, or NULL. */

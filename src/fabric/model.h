@@ -178,8 +178,8 @@ struct member {
 union qpn_block {
 	struct {
 		uint32_t member;
-		/* Which of that member's blocks this is. */
-		uint32_t ordinal;
+		/* The member's slot for the first of them: see qpn_slot(). */
+		uint32_t first_slot;
 	};
 	uint64_t word;
 };

@@ -1,7 +1,12 @@
 #include "fabric/roce.h"
 
+#include <stdlib.h>
+
 #include "base/random.h"
 #include "fabric/model.h"
+
+#define HALF_RANGE (1U << 12)
+#define SIDE_ROUNDS 3
 
 struct ip_subnet ip_subnet_of(const struct gid *address, uint32_t prefix)
 {
@@ -55,7 +60,32 @@ uint64_t roce_sender_tag(const struct roce *roce, const struct gid *sender)
 	if (gid_is_ipv4(sender))
 		return gid_ipv4(sender);
 	memcpy(halves, sender, sizeof(halves));
-	return random_mix(random_mix(halves[0] ^ roce->secrets[0]) +
-			  random_mix(halves[1] ^ roce->secrets[1])) >>
+	return roce_noise(roce, roce_noise(roce, halves[0]) ^ halves[1]) >>
 	       (64 - ROCE_TAG_BITS);
+}
+
+uint64_t roce_noise(const struct roce *roce, uint64_t value)
+{
+	if (!roce_is_on(roce))
+		return 0;
+	return random_mix(random_mix(value ^ roce->secrets[0]) +
+			  roce->secrets[1]);
+}
+
+/* A Feistel network whose rounds read the same backwards. */
+APART uint32_t roce_shuffle(const struct roce *roce, uint32_t member,
+			    uint32_t value)
+{
+	uint32_t halves[2] = { value % HALF_RANGE, value / HALF_RANGE };
+
+	for (int round = -SIDE_ROUNDS; round <= SIDE_ROUNDS; round++) {
+		uint64_t distance = abs(round);
+		uint64_t noise = roce_noise(roce, (uint64_t)member << 32 |
+							  distance << 16 |
+							  halves[distance % 2]);
+
+		/* A middle round that did nothing would undo all the others. */
+		halves[1 - distance % 2] ^= (noise | !round) % HALF_RANGE;
+	}
+	return halves[1] * HALF_RANGE + halves[0];
 }

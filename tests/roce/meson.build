@@ -5,3 +5,9 @@ foreach name : ['packets']
     link_with: common,
   )
 endforeach
+
+executable('mirror', 'mirror.c',
+  include_directories: src_include,
+  dependencies: verbs_headers,
+  link_with: common,
+)

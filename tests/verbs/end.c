@@ -1,6 +1,7 @@
 /* The device, registered memory, and queue pairs with all that they need. */
 #include "harness.h"
 
+#include <arpa/inet.h>
 #include <pthread.h>
 
 struct options options = {
@@ -241,11 +242,17 @@ void close_everything(void)
 
 struct ibv_ah_attr path_to(const struct address *address)
 {
+	const char *mirror = getenv("SOFTHCA_TEST_MIRROR");
+	union ibv_gid gid = address->gid;
+
+	/* See tests/roce/mirror.c. */
+	if (mirror)
+		assert_int_equal(inet_pton(AF_INET6, mirror, &gid), 1);
 	return (struct ibv_ah_attr){
 		.dlid = address->lid,
 		.port_num = PORT,
 		.is_global = form.roce || options.global,
-		.grh = { .dgid = address->gid,
+		.grh = { .dgid = gid,
 			 .sgid_index = device()->gid_index,
 			 .hop_limit = 64 },
 	};

@@ -21,7 +21,8 @@ struct peer peer_start(const char *host, void (*run)(struct peer *parent))
 	}
 	close(child.socket);
 	prctl(PR_SET_PDEATHSIG, SIGKILL);
-	if (host)
+	/* Only the default host reaches a mirror. */
+	if (host && !getenv("SOFTHCA_TEST_MIRROR"))
 		setenv("SOFTHCA_HOST", host, 1);
 	forget_everything();
 	run(&parent);
