@@ -120,8 +120,9 @@ int key_create(struct memory_key *region)
 		return slot;
 	skip_reserved();
 	region->key = index_of(slot) << 8;
-	region->key |= (uint8_t)(roce_noise(&endpoint.fabric->roce, region->key) +
-				 slots_reuses(&engine.keys, slot));
+	region->key |=
+		(uint8_t)(roce_noise(&endpoint.fabric->roce, region->key) +
+			  slots_reuses(&engine.keys, slot));
 	open_key(region);
 	return 0;
 }

@@ -223,9 +223,12 @@ const char *remote_silence(const struct qp *qp)
 		       "and allows this address, that UDP port 4791 gets "
 		       "through, and the QP's state, PSN and MTU";
 	if (qp->path->dest != FABRIC_NONE || qp->path->multicast ||
-	    qp->hca->entry->state != PORT_ACTIVE ||
-	    !roce_has_port(&endpoint.fabric->roce, qp->hca->port))
+	    qp->hca->entry->state != PORT_ACTIVE || !qp->hca->ethernet ||
+	    !roce_is_on(&endpoint.fabric->roce))
 		return NULL;
+	if (qp->hca->port != endpoint.fabric->roce.port)
+		return "no port has its address, and only the default host "
+		       "reaches other machines";
 	if (address->source_gid_index != ROCE_GID_INDEX)
 		return "only GID index 3 reaches other machines";
 	return "its address is outside the subnets that are heard: see --allow";

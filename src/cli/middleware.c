@@ -33,6 +33,10 @@ int middleware_enter(const struct arguments *arguments)
 		if (option[setting->option] &&
 		    setenv(setting->variable, setting->value, false))
 			return -1;
+	/* Only this port, of the default host, reaches other machines. */
+	if (option[OPTION_MPI] && option[OPTION_ROCE])
+		return setenv("UCX_NET_DEVICES", "mlx5_1:1", false) ||
+		       setenv("UCX_IB_GID_INDEX", "3", false);
 	if (option[OPTION_MPI] && !option[OPTION_HOST])
 		return setenv(ENV_HOST, HOST_OF_RANK, true);
 	return 0;

@@ -73,8 +73,13 @@ bool port_gid(const struct fabric *fabric, const struct port *port,
 		return false;
 	entry->gid =
 		index < 2 ? gid_from_mac(port->mac) : gid_from_ipv4(host->ipv4);
-	if (index >= 2 && roce_has_port(&fabric->roce, node->first_port))
+	entry->netdev = PORT_NETDEV;
+	entry->netdev_index = PORT_NETDEV_INDEX;
+	if (index >= 2 && roce_has_port(&fabric->roce, node->first_port)) {
 		entry->gid = fabric->roce.settings.address;
+		entry->netdev = fabric->roce.settings.interface;
+		entry->netdev_index = fabric->roce.settings.interface_index;
+	}
 	entry->type = index % 2 ? GID_TYPE_ROCE_V2 : GID_TYPE_ROCE_V1;
 	return true;
 }

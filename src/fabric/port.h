@@ -28,6 +28,9 @@ enum link_layer port_link_layer(const struct fabric *fabric,
 struct gid_entry {
 	struct gid gid;
 	enum gid_type type;
+	/* The network interface of a RoCE entry. */
+	const char *netdev;
+	uint32_t netdev_index;
 };
 
 /* The length of an adapter port's GID table, unused entries included. */

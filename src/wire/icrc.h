@@ -35,7 +35,7 @@ static inline uint32_t icrc_of(enum gid_type type, const uint8_t *network,
 			       size_t size)
 {
 	return crc32_add(icrc_start(type, network, network_size, packet),
-			packet + BTH_SIZE, size - BTH_SIZE - ICRC_SIZE);
+			 packet + BTH_SIZE, size - BTH_SIZE - ICRC_SIZE);
 }
 
 /*

@@ -124,8 +124,8 @@ unsigned int roce_socket_receive(int fd, struct inbox *inbox, bool waits)
 			.msg_controllen = sizeof(slot->control),
 		};
 	}
-	count = recvmmsg(fd, inbox->messages, INBOX_DATAGRAMS, waits ? MSG_WAITFORONE : MSG_DONTWAIT,
-			 NULL);
+	count = recvmmsg(fd, inbox->messages, INBOX_DATAGRAMS,
+			 waits ? MSG_WAITFORONE : MSG_DONTWAIT, NULL);
 	for (int i = 0; i < count; i++) {
 		struct msghdr *message = &inbox->messages[i].msg_hdr;
 		const struct inbox_slot *slot = &inbox->slots[i];

@@ -60,7 +60,7 @@ static int show_gid_netdev(const struct sysfs_node *node, char *text)
 
 	if (!read_gid(node, &entry) || entry.type == GID_TYPE_IB)
 		return -EINVAL;
-	return sysfs_print(text, PORT_NETDEV);
+	return sysfs_print(text, "%.*s", ROCE_INTERFACE_SIZE, entry.netdev);
 }
 
 static const struct sysfs_entry gid_entries[] = {

@@ -61,7 +61,8 @@ static bool describe_gid(const struct context *context, uint32_t index,
 		.gid_index = index,
 		.port_num = 1,
 		.gid_type = entry.type,
-		.netdev_ifindex = context->hca.ethernet ? PORT_NETDEV_INDEX : 0,
+		.netdev_ifindex =
+			context->hca.ethernet ? entry.netdev_index : 0,
 	};
 	memcpy(out->gid, &entry.gid, sizeof(out->gid));
 	return true;
