@@ -1,1 +1,4 @@
-# What the rows in areas/cm.sh run.
+executable('connections', 'connections.c',
+  include_directories: src_include,
+  dependencies: [rdmacm, verbs],
+)
