@@ -10,8 +10,8 @@
 #include "base/log.h"
 #include "kernel/umad/connect.h"
 
-/* Ids have handles below this, and leases from here to CM_PASSIVE_HANDLE. */
-#define FIRST_UNNAMED_HANDLE 0x40000000U
+/* Set in the handles of leases, and in that of no id. */
+#define UNNAMED_HANDLE 0x80000000U
 
 /* Covers `channels`, and the link's end. Taken before `lock`. */
 static pthread_mutex_t lifecycle = PTHREAD_MUTEX_INITIALIZER;
@@ -163,7 +163,7 @@ uint32_t link_new_handle(void)
 	uint32_t *last = &daemon_link.last_handle;
 
 	do
-		*last = *last % (FIRST_UNNAMED_HANDLE - 1) + 1;
+		*last = *last % (CM_FIRST_PASSIVE_HANDLE - 1) + 1;
 	while (id_find(*last));
 	return *last;
 }
@@ -202,7 +202,6 @@ int link_send(struct id *id, struct cm_command *command)
 
 int link_command_unnamed(struct cm_command *command, struct cm_reply *reply)
 {
-	command->handle = FIRST_UNNAMED_HANDLE +
-			  daemon_link.unnamed++ % FIRST_UNNAMED_HANDLE;
+	command->handle = UNNAMED_HANDLE | daemon_link.unnamed++;
 	return exchange_messages(command, reply);
 }

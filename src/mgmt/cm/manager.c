@@ -53,7 +53,8 @@ struct cm_id *cm_id_create_passive(struct cm_client *client)
 {
 	do
 		client->last_handle =
-			(client->last_handle + 1) | CM_PASSIVE_HANDLE;
+			CM_FIRST_PASSIVE_HANDLE +
+			(client->last_handle + 1) % CM_FIRST_PASSIVE_HANDLE;
 	while (find_handle(client, client->last_handle));
 	return create_id(client, client->last_handle);
 }

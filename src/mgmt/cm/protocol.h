@@ -12,8 +12,11 @@
 #include "mgmt/cm/messages.h"
 #include "mgmt/cm/outside.h"
 
-/* The daemon names the ids of connection requests, and sets this in them. */
-#define CM_PASSIVE_HANDLE 0x80000000U
+/*
+ * A process names its ids below this. The daemon names those of connection
+ * requests from here to INT32_MAX: librdmacm indexes an array with the int.
+ */
+#define CM_FIRST_PASSIVE_HANDLE 0x40000000U
 #define CM_LEASE_PORTS 16
 #define CM_RESPONSE_TIMEOUT 20
 #define CM_RETRIES 15
