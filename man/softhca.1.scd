@@ -6,7 +6,7 @@ softhca - an mlx5-compatible RDMA adapter and its fabric, in user space
 
 # SYNOPSIS
 
-*softhca run* [*--fabric* _NAME_ | *--private*] [*--topology* _FILE_] [*--adapters* _N_] [*--sm* _WHICH_] [*--host* _HOST_] [*--mpi*] [*--ucx-mlx5*] [*--no-direct*] [*--no-inline*] [*--quiet*] [*--log* _FILE_] [*--check* [*--ignore* _KINDS_]] [*--*] _COMMAND_...
+*softhca run* [*--fabric* _NAME_ | *--private*] [*--topology* _FILE_] [*--adapters* _N_] [*--sm* _WHICH_] [*--host* _HOST_] [*--mpi*] [*--ucx-mlx5*] [*--no-direct*] [*--no-inline*] [*--quiet*] [*--log* _FILE_] [*--check* [*--ignore* _KINDS_]] [*--fault* _FAULT_]... [*--time-scale* _FACTOR_] [*--capture* _FILE_] [*--*] _COMMAND_...
 
 *softhca up* [*--fabric* _NAME_] [*--topology* _FILE_] [*--adapters* _N_] [*--sm* _WHICH_] [*--foreground*]
 
@@ -24,7 +24,9 @@ softhca - an mlx5-compatible RDMA adapter and its fabric, in user space
 
 *softhca topology* [*--fabric* _NAME_]
 
-*softhca fault* [*--fabric* _NAME_] *add drop --probability* _P_ [*--seed* _S_] | *list* | *clear*
+*softhca fault* [*--fabric* _NAME_] *add* _FAULT_ [*--port* _PORT_] [*--qp* _N_] [*--opcode* _OP_] [*--probability* _P_] [*--after* _N_] [*--count* _N_] [*--seed* _S_] | *list* | *clear*
+
+*softhca capture* [*--fabric* _NAME_] *-w* _FILE_ [*--port* _PORT_] [*--count* _N_]
 
 *softhca counter* [*--fabric* _NAME_] *get* [*--json*] _PORT_ [_COUNTER_] | *set* _PORT_ _COUNTER_ _VALUE_
 
@@ -104,12 +106,22 @@ A fabric belongs to one user. Its programs trust each other with their memory.
 *topology*
 	Print the InfiniBand nodes and cables in a form that *--topology* reads.
 
-*fault add drop*
-	Lose packets anywhere in a running fabric. It replaces an earlier drop
-	fault.
+*fault add* *drop* | *corrupt* | *duplicate* | *reorder* [_N_] | *delay* _TIME_ | *rate* _RATE_
+	Do that to the packets of a running fabric. _N_ packets overtake one that
+	is reordered. _TIME_ is such as *500us*, and _RATE_ such as *100mbit*. A
+	rule replaces one of its kind that chooses the same packets.
+
+*fault add* *completion* _STATUS_ | *event* _EVENT_ | *fatal* | *verb* _VERB_ [_ERRNO_]
+	Fail a work request, raise an async event, fail the device, or fail a call.
+	The names are those of libibverbs, such as *RETRY_EXC_ERR*, *PORT_ERR* and
+	*reg_mr*. Without *--count* or *--probability*, that happens once.
 
 *fault list*, *fault clear*
-	Show the fault and how many packets it has hit; remove it.
+	Show the rules and their hits; remove them all.
+
+*capture*
+	Write a running fabric's packets as pcapng, until a signal or the end of
+	the fabric. Then say how many were written, and how many dropped.
 
 *counter get*, *counter set*
 	Show one or all of a port's counters; set one, up to 2^63 - 1. A
@@ -213,10 +225,37 @@ A fabric belongs to one user. Its programs trust each other with their memory.
 	Print JSON.
 
 *--probability* _P_
-	The share of packets lost: above 0, and at most 1.
+	The share that a rule hits: above 0, and at most 1, which is the default.
 
 *--seed* _S_
-	The whole number that decides which packets are lost. The default is 1.
+	The whole number that decides which are hit. The default is 1.
+
+*--qp* _N_
+	Only packets from or to this QP, or only its requests.
+
+*--opcode* _OP_[,_OP_]...
+	Only *send*, *write*, *read*, *atomic*, *compare_swap*, *fetch_add*,
+	*read_response*, *atomic_response*, *ack*, *nak*, *frame*, *mad* or *recv*.
+	A rule hits the last two only when they are named.
+
+*--after* _N_
+	Let the first _N_ that a rule chooses pass.
+
+*--count* _N_
+	Stop after _N_ hits, or after _N_ captured packets.
+
+*--fault* _FAULT_
+	A rule as for *fault add*, in one argument, which lasts as long as
+	_COMMAND_. It may be repeated.
+
+*--time-scale* _FACTOR_
+	Multiply the acknowledgement and RNR timers of RC by 0.000001 to 1000.
+
+*--capture* _FILE_
+	Capture the whole fabric for as long as _COMMAND_ runs.
+
+*-w*, *--write* _FILE_
+	Where *capture* writes. *-* is standard output.
 
 *--group* _N_
 	0x20 for the InfiniBand port counters, 0x12 for the physical layer, or 0
@@ -230,7 +269,8 @@ A fabric belongs to one user. Its programs trust each other with their memory.
 	the hash and the queue. Nothing is delivered or counted.
 
 *--port* _PORT_
-	The Ethernet port. The default is *mlx5_1/1*.
+	For *replay*, the Ethernet port; the default is *mlx5_1/1*. For *fault* and
+	*capture*, only what passes this port; the default is the whole fabric.
 
 *--timed*
 	Keep the gaps between the capture's frames.

@@ -67,6 +67,7 @@ bool chores_run(uint64_t now)
 
 	if (unlikely(checking))
 		worked |= check_tick(now);
+	faults_notice();
 	worked |= event_queues_flush();
 	path_publish_counters();
 	list_for_each(struct hca, hca, &engine.hcas, node)

@@ -196,7 +196,7 @@ static APART void take_rnr(struct qp *qp, uint32_t psn, unsigned int timer)
 	}
 	requester->retries_used = 0;
 	requester->rnr_waiting = true;
-	requester->deadline = clock_now() + rnr_delay(timer);
+	requester->deadline = clock_now() + endpoint_scale(rnr_delay(timer));
 	engine.next_timer_scan =
 		MIN(engine.next_timer_scan, requester->deadline);
 	requester_go_back(qp, psn);
@@ -238,6 +238,7 @@ static APART void take_acknowledgement(struct qp *qp, uint8_t syndrome,
 		take_rnr(qp, psn, syndrome & ~SYNDROME_KIND_MASK);
 	} else if (syndrome == SYNDROME_SEQUENCE) {
 		qp_count(qp, COUNTER_PACKET_SEQ_ERR);
+		shipping_note_gap(qp);
 		retry(qp, psn);
 	} else if (psn == qp->requester.settled) {
 		take_refusal(qp, syndrome);
@@ -355,6 +356,7 @@ HOT void completer_take_response(struct qp *qp, const struct arrival *arrival)
 	} else if (!requester->gap_resent) {
 		/* An earlier response was lost. */
 		qp_count(qp, COUNTER_IMPLIED_NAK_SEQ_ERR);
+		shipping_note_gap(qp);
 		requester->gap_resent = true;
 		retry(qp, requester->settled);
 	}
@@ -400,6 +402,8 @@ static void expire(struct qp *qp)
 		requester_go_back(qp, requester->settled);
 		return;
 	}
+	if (shipping_excuses_timeout(qp))
+		return;
 	qp_count(qp, COUNTER_LOCAL_ACK_TIMEOUT_ERR);
 	retry(qp, requester->settled);
 }
@@ -420,7 +424,8 @@ uint64_t completer_tick(struct qp *qp, uint64_t now)
 		return 0;
 	/* A timeout of 0 means to wait for ever. */
 	if (!requester->deadline && qp->attributes.timeout)
-		requester->deadline = now + timeout_of(qp);
+		requester->deadline =
+			now + shipping_timeout(qp, timeout_of(qp));
 	if (unlikely(qp->path->remote) && requester->deadline) {
 		uint64_t probe = remote_tick(qp, now);
 

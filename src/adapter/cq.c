@@ -107,16 +107,23 @@ static struct mlx5_cqe64 *next_entry(const struct cq *cq)
 	return (struct mlx5_cqe64 *)end - 1;
 }
 
-static APART void overrun(struct cq *cq)
+void cq_fail(struct cq *cq)
 {
 	if (cq->overrun)
 		return;
-	explain("CQ %#x has overrun: none of its %u entries was polled in "
-		"time, and the QPs that use it fail",
-		cq->number, cq->ring.count - 1);
 	cq->overrun = true;
 	engine.overrun = true;
 	event_raise(&cq->async_events, IBV_EVENT_CQ_ERR);
+}
+
+static APART void overrun(struct cq *cq)
+{
+	if (!cq->overrun)
+		explain("CQ %#x has overrun: none of its %u entries was polled "
+			"in "
+			"time, and the QPs that use it fail",
+			cq->number, cq->ring.count - 1);
+	cq_fail(cq);
 }
 
 struct mlx5_cqe64 *cq_open_entry(struct cq *cq)

@@ -84,6 +84,9 @@ void cq_destroy(struct cq *cq);
 /* Returns -EINVAL if the entries not yet polled would not fit. */
 int cq_resize(struct cq *cq, const struct cq_ring *ring);
 
+/* Raise its error event. The next pass fails its QPs. */
+void cq_fail(struct cq *cq);
+
 /* The next entry, cleared, or NULL once the CQ has overrun. */
 struct mlx5_cqe64 *cq_open_entry(struct cq *cq);
 /* Hand that entry to the program. */

@@ -84,6 +84,8 @@ static APART bool send_to_listeners(struct qp *qp, const struct path *path,
 			return false;
 	}
 	*reached = 0;
+	if (path->captures)
+		shipping_show_multicast(qp, segment, payload);
 	return true;
 }
 

@@ -7,6 +7,7 @@
 #include "adapter/qp.h"
 #include "adapter/thread.h"
 #include "base/log.h"
+#include "link/transit.h"
 
 struct engine engine;
 uint32_t engine_fork_count;
@@ -105,6 +106,7 @@ __attribute__((destructor)) static void publish_counters_at_exit(void)
 
 	for (unsigned int i = 0; load_relaxed(&users) && i < attempts; i++) {
 		if (lock_try(&engine.lock)) {
+			transit_expedite();
 			path_publish_counters();
 			engine_unlock();
 			return;

@@ -23,6 +23,8 @@ struct hca {
 	uint32_t port;
 	const struct port *entry;
 	bool ethernet;
+	/* A fault rule has made it fail. */
+	bool failed;
 	/* Names this opening across the fabric. Never 0. */
 	uint64_t domain;
 	struct event_queue *async_events;
@@ -48,6 +50,8 @@ struct engine {
 	bool stopping;
 	/* A CQ has overrun and its QPs are yet to fail. */
 	bool overrun;
+	/* The same for the QPs of an hca that has failed. */
+	bool doomed;
 
 	struct slots qps;
 	struct slots cqs;

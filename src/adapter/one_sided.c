@@ -75,7 +75,7 @@ static APART struct path *check_connection(const struct qp *qp,
 	gate.address.pkey = port->pkeys[gate.pkey_index % PORT_PKEYS];
 	back = path_get(gate.port, &gate.address);
 	return pkeys_match(qp->pkey, gate.address.pkey) &&
-			       back->dest == qp->hca->port && !back->lossy
+			       back->dest == qp->hca->port && !back->intercepted
 		       ? back
 		       : NULL;
 }
@@ -193,7 +193,7 @@ bool one_sided_try(struct qp *qp, const struct wqe *wqe,
 	if (!requester->offset)
 		note_request(requester);
 	if (!qp->peer || requester->offset != requester->placed ||
-	    !is_idle(qp, wqe) || qp->path->lossy ||
+	    !is_idle(qp, wqe) || qp->path->intercepted ||
 	    !direct_is_possible(qp->peer) || prefers_ring(qp, wqe))
 		return false;
 	transfer = (struct transfer){ .peer = qp->peer,

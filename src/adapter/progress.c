@@ -237,6 +237,7 @@ static uint64_t tick(struct qp *qp, uint64_t now)
 
 APART void progress_timers(uint64_t now)
 {
+	shipping_run(now);
 	outbound_nudge_stalled(now);
 	if (now < engine.next_timer_scan)
 		return;

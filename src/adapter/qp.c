@@ -10,7 +10,6 @@
 #include "adapter/responses.h"
 #include "adapter/xrc.h"
 #include "link/direct.h"
-#include "link/loss.h"
 
 #define QPS_PER_BLOCK 256
 /* Room for two devices at their limits. */
@@ -83,6 +82,7 @@ int qp_create(struct qp *qp)
 	qp->number = engine.qpn_blocks[ordinal] * QPS_PER_BLOCK;
 	qp->number += qpn_slot(qpn_owner(qp->number), slot) % QPS_PER_BLOCK;
 	qp->frames.port = qp->hca->port;
+	qp->frames.qpn = qp->number;
 	qp->frames.domain = qp->hca->domain;
 	qp->gate = slot < HOME_CELLS
 			   ? (struct qp_gate *)&endpoint.home->qps[slot]
@@ -278,10 +278,16 @@ bool qp_send(struct qp *qp, struct peer *peer, struct segment *segment,
 		segment->flags |= SEGMENT_XRC;
 	if (unlikely(!peer) && qp->path->remote)
 		return remote_send(qp, segment, buffer, offset);
-	if (unlikely(qp->path->lossy) && loss_takes_segment(qp->path, segment))
+	if (unlikely(qp->path->intercepted)) {
+		enum shipped shipped =
+			shipping_send(qp, peer, segment, buffer, offset, flags);
+
+		if (shipped != SHIPPED_NO_ROOM)
+			return shipped == SHIPPED;
+	} else if (likely(outbound_send(peer, segment, buffer, offset,
+					flags))) {
 		return true;
-	if (likely(outbound_send(peer, segment, buffer, offset, flags)))
-		return true;
+	}
 	if (qp->service != SERVICE_RC && outbound_has_stalled(peer)) {
 		qp_count(qp, COUNTER_XMIT_DISCARDS);
 		qp_stop_waiting(qp);

@@ -2,8 +2,10 @@
 #pragma once
 
 #include "adapter/census.h"
+#include "adapter/faults.h"
 #include "adapter/receive_queue.h"
 #include "adapter/remote.h"
+#include "adapter/shipping.h"
 #include "adapter/wqe.h"
 #include "link/frames.h"
 #include "link/inbound.h"
@@ -30,6 +32,10 @@ struct qp_attributes {
 	uint8_t send_fetches;
 	uint8_t served_fetches;
 	bool notify_drained;
+	/* For the network header, when `address` is global. */
+	uint8_t traffic_class;
+	uint8_t hop_limit;
+	uint32_t flow_label;
 };
 
 enum gate_life {
@@ -119,6 +125,8 @@ struct requester {
 	uint32_t listeners_reached;
 	/* Since when messages have found no QP, or no receive. Else 0. */
 	uint64_t unheard_since;
+	struct recovery recovery;
+	struct ruling ruling;
 };
 
 /* A request that the responder refuses, once earlier responses have gone. */
@@ -137,6 +145,8 @@ struct responder {
 	uint64_t address;
 	uint32_t key;
 	uint32_t length;
+	/* How many have ended: the MSN. */
+	uint32_t messages;
 	/* A receive that was taken and has not completed. */
 	bool has_receive;
 	uint16_t receive_index;

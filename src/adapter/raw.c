@@ -4,6 +4,7 @@
 
 #include "adapter/explain.h"
 #include "adapter/receive.h"
+#include "link/transit.h"
 #include "steering/rss.h"
 #include "wire/offload.h"
 
@@ -118,6 +119,8 @@ HOT bool raw_send(struct qp *qp, const struct wqe *wqe,
 {
 	struct peer *full;
 
+	if (unlikely(endpoint.intercepts) && !transit_admits(qp->number))
+		return false;
 	prefetch_frame(&qp->send_queue, wqe->index + PREFETCH_WQES);
 	wqe_prefetch_next_frame(qp, wqe);
 	/* With a backlog, this WQE's frames are already on their way. */

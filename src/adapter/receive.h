@@ -34,6 +34,8 @@ static inline enum work_error receive_resolve(struct qp *qp, uint32_t from,
 	enum work_error error = receive_queue_resolve(
 		qp->receives, qp->responder.receive_index, end, qp, buffer);
 
+	if (unlikely(endpoint.fault_kinds & KINDS(COMPLETION)) && !error)
+		error = faults_fail_receive(qp);
 	if (likely(!error) && !page_in((struct paging){ qp, "a receive", true },
 				       buffer, from, end))
 		return WORK_RECEIVE_LKEY;

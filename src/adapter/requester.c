@@ -271,7 +271,9 @@ static bool step(struct qp *qp)
 		return fail_in_turn(qp, &wqe, error, NULL);
 	if (unlikely(wqe.local))
 		return execute_local(qp, &wqe);
-	if (!may_send(qp, &wqe))
+	if (!may_send(qp, &wqe) ||
+	    (unlikely(endpoint.fault_kinds & KINDS_FOR_REQUESTS) &&
+	     faults_stop_request(qp, &wqe)))
 		return false;
 	buffer_clear(&buffer);
 	error = wqe_resolve(qp, &wqe, &buffer, &culprit);

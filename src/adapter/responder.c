@@ -8,7 +8,6 @@
 #include "adapter/silence.h"
 #include "adapter/window.h"
 #include "adapter/xrc.h"
-#include "link/loss.h"
 
 /* What becomes of a request. Each check returns one. */
 enum verdict {
@@ -284,23 +283,24 @@ static void answer(const struct request_in *in, uint32_t receipt)
 {
 	const struct segment *segment = in->segment;
 	struct qp *qp = in->qp;
+	bool is_packet = receipt == RECEIPT_ACKNOWLEDGED
+				 ? segment->operation < OP_READ &&
+					   (segment->flags & SEGMENT_LAST)
+				 : receipt != RECEIPT_SILENT;
 
 	if (qp->service != SERVICE_RC) {
 		inbound_answer(in->arrival, RECEIPT_ACKNOWLEDGED);
 		return;
 	}
-	if (receipt == RECEIPT_ACKNOWLEDGED
-		    ? segment->operation < OP_READ &&
-			      (segment->flags & SEGMENT_LAST)
-		    : receipt != RECEIPT_SILENT)
+	if (is_packet)
 		path_count_acknowledgement(qp->path);
 	if (unlikely(qp->path->dest != segment->source_port ||
-		     qp->attributes.dest_qpn != segment->source_qpn ||
-		     (qp->path->lossy && receipt != RECEIPT_SILENT &&
-		      loss_takes_packet(qp->path, 0)))) {
+		     qp->attributes.dest_qpn != segment->source_qpn)) {
 		if (qp->path->remote)
 			remote_answer(qp, segment, receipt);
 		receipt = RECEIPT_SILENT;
+	} else if (unlikely(qp->path->intercepted)) {
+		receipt = shipping_answer(qp, in->arrival, receipt, is_packet);
 	}
 	inbound_answer(in->arrival, receipt);
 }
@@ -318,6 +318,7 @@ static void accept_request(const struct request_in *in)
 	responder->received += in->length;
 	responder->operation = segment->operation;
 	responder->in_message = !(segment->flags & SEGMENT_LAST);
+	responder->messages += !responder->in_message;
 	if (unlikely(segment->flags & SEGMENT_INVALIDATE) &&
 	    segment->operation == OP_SEND)
 		window_invalidate(be32toh(segment->immediate));

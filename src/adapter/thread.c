@@ -8,6 +8,7 @@
 #include "adapter/progress.h"
 #include "adapter/standby.h"
 #include "base/log.h"
+#include "link/transit.h"
 
 #define TICK_MIN (20 * MICROSECOND)
 #define TICK_MAX (8 * MILLISECOND)
@@ -108,7 +109,8 @@ static void sleep_until_needed(struct thread *thread)
 	/* What came before that announcement has woken nobody. */
 	if (!engine.stopping &&
 	    (depth == MEMBER_POLLING || !progress_pass(true)))
-		tick = choose_tick(thread, depth, clock_now());
+		tick = transit_limit_sleep(
+			choose_tick(thread, depth, clock_now()));
 	engine_unlock();
 	/* Arming a CQ deepens the sleep without ending it. */
 	depth = load_relaxed(sleep);

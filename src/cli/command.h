@@ -28,6 +28,7 @@ struct command {
 	int (*run)(const struct arguments *arguments);
 };
 
+extern const struct command capture_command;
 extern const struct command counter_command;
 extern const struct command daemon_command;
 extern const struct command doctor_command;

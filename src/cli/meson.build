@@ -14,8 +14,9 @@ configure_file(
 
 subdir('counters')
 subdir('ethernet')
+subdir('faults')
 
-cli_sources = cli_counters_sources + cli_ethernet_sources + files(
+cli_sources = cli_counters_sources + cli_ethernet_sources + cli_faults_sources + files(
   'background.c',
   'blueprint.c',
   'checked_run.c',
@@ -24,7 +25,6 @@ cli_sources = cli_counters_sources + cli_ethernet_sources + files(
   'down.c',
   'env.c',
   'environment.c',
-  'fault.c',
   'link.c',
   'link_settings.c',
   'main.c',

@@ -6,6 +6,7 @@
 #include "cli/checked_run.h"
 #include "cli/command.h"
 #include "cli/environment.h"
+#include "cli/faults/run_options.h"
 #include "cli/middleware.h"
 #include "cli/program.h"
 
@@ -45,12 +46,15 @@ static int run(const struct arguments *arguments)
 	if (arguments->option[OPTION_IGNORE] &&
 	    !arguments->option[OPTION_CHECK])
 		return refuse(EXIT_USAGE, "--ignore goes with --check");
+	if (!run_faults_parse(arguments))
+		return EXIT_USAGE;
 	status = blueprint_load(&blueprint, arguments);
 	if (status)
 		return status;
 	if (target_choose(&target, arguments) ||
 	    start_and_hold(&target, &blueprint) ||
-	    environment_enter(&target, arguments))
+	    environment_enter(&target, arguments) ||
+	    !run_faults_start(&target, arguments))
 		return EXIT_FAILURE;
 	close(target.socket);
 	program_warn_if_unreachable(program[0]);
@@ -68,9 +72,9 @@ const struct command run_command = {
 	.usage = "[OPTION]... [--] COMMAND [ARGUMENT]...",
 	.summary = "Run a program on a fabric, which starts if need be",
 	.options = TAKES(FABRIC) | TAKES(PRIVATE) | BLUEPRINT_OPTIONS |
-		   MIDDLEWARE_OPTIONS | TAKES(HOST) | TAKES(NO_DIRECT) |
-		   TAKES(NO_INLINE) | TAKES(QUIET) | TAKES(LOG) | TAKES(CHECK) |
-		   TAKES(IGNORE),
+		   MIDDLEWARE_OPTIONS | FAULT_RUN_OPTIONS | TAKES(HOST) |
+		   TAKES(NO_DIRECT) | TAKES(NO_INLINE) | TAKES(QUIET) |
+		   TAKES(LOG) | TAKES(CHECK) | TAKES(IGNORE),
 	.operands = OPERANDS_PROGRAM,
 	.run = run,
 };

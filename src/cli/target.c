@@ -73,8 +73,7 @@ int target_connect(struct target *target, const struct arguments *arguments)
 		      is_default ? "" : target->name);
 }
 
-/* Explain what daemon_call() has not. */
-static int report(const struct target *target, int err)
+int target_report(const struct target *target, int err)
 {
 	if (!err || err == -ETIMEDOUT || err == -EPROTO)
 		return err;
@@ -141,10 +140,10 @@ int target_start(struct target *target, const struct blueprint *blueprint,
 			err = daemon_call(target->socket, &request, give,
 					  &reply, NULL);
 		if (err != -EPIPE)
-			return report(target, err);
+			return target_report(target, err);
 		close(target->socket);
 	}
-	return report(target, -EPIPE);
+	return target_report(target, -EPIPE);
 }
 
 void target_allow_seconds(const struct target *target, int seconds)
@@ -159,8 +158,8 @@ int target_call(struct target *target, struct request *request)
 {
 	struct reply reply;
 
-	return report(target,
-		      daemon_call(target->socket, request, NULL, &reply, NULL));
+	return target_report(target, daemon_call(target->socket, request, NULL,
+						 &reply, NULL));
 }
 
 int target_attach(struct target *target, const char *pattern,
@@ -172,7 +171,7 @@ int target_attach(struct target *target, const char *pattern,
 
 	if (!err)
 		err = daemon_attach(target->socket, host, fabric, &index);
-	return err == -EPIPE ? report(target, err) : err;
+	return err == -EPIPE ? target_report(target, err) : err;
 }
 
 int target_attach_current(struct target *target, struct fabric **fabric,

@@ -30,6 +30,8 @@ int target_start(struct target *target, const struct blueprint *blueprint,
 
 /* Wait this long for each later reply. */
 void target_allow_seconds(const struct target *target, int seconds);
+/* Explain an error of daemon_call() that it has not. Returns `err`. */
+int target_report(const struct target *target, int err);
 /* Make a request whose reply is only a status. */
 int target_call(struct target *target, struct request *request);
 /* Find or plug in the host that `pattern` names. `fabric` may be NULL. */

@@ -8,6 +8,7 @@ daemon_sources += daemon_topology_sources + files(
   'daemon.c',
   'default_fabric.c',
   'directory.c',
+  'faults.c',
   'groups.c',
   'members.c',
   'operator.c',

@@ -7,6 +7,7 @@
 
 #include "base/shared_memory.h"
 #include "daemon/build.h"
+#include "daemon/faults.h"
 #include "daemon/mad/devices.h"
 #include "daemon/operator.h"
 #include "fabric/client.h"
@@ -44,13 +45,19 @@ static int attach(struct call *call)
 	return 0;
 }
 
+/* Signal 0 is not sent; it only tells a pidfd from anything else. */
+static bool is_pidfd(int fd)
+{
+	return !syscall(SYS_pidfd_send_signal, fd, 0, NULL, 0) ||
+	       errno != EBADF;
+}
+
 static int hold(struct call *call)
 {
 	int pidfd = call->brought.fd[0];
 	int err;
 
-	/* Signal 0 is not sent; it only tells a pidfd from anything else. */
-	if (syscall(SYS_pidfd_send_signal, pidfd, 0, NULL, 0) && errno == EBADF)
+	if (!is_pidfd(pidfd))
 		return -EBADF;
 	err = server_hold(call->server, pidfd);
 	if (!err)
@@ -70,20 +77,6 @@ static int stop(struct call *call)
 	return 0;
 }
 
-static int set_drop(struct call *call)
-{
-	const struct drop_fault *wanted = &call->request.drop;
-	struct fabric *fabric = call->server->fabric;
-
-	if (wanted->probability > DROP_CERTAIN)
-		return -EINVAL;
-	store_relaxed(&fabric->drop.seed, wanted->seed);
-	store_relaxed(&fabric->drop.hits, 0);
-	store_release(&fabric->drop.probability, wanted->probability);
-	fabric_changed(fabric);
-	return 0;
-}
-
 /* Memory that could shrink would kill whoever maps it with SIGBUS. */
 static bool is_shared_memory(int fd)
 {
@@ -97,6 +90,46 @@ static int serve_only(struct call *call)
 	call->server->servants += !call->client->serves_only;
 	call->client->serves_only = true;
 	return 0;
+}
+
+static int add_fault(struct call *call)
+{
+	int pidfd = call->brought.fd[0];
+	int err;
+
+	if (pidfd >= 0 && !is_pidfd(pidfd))
+		return -EBADF;
+	err = faults_add(call->server, &call->request.fault, pidfd);
+	if (!err)
+		call->brought.fd[0] = -1;
+	return err;
+}
+
+static int clear_faults(struct call *call)
+{
+	faults_clear(call->server);
+	return 0;
+}
+
+static int start_capture(struct call *call)
+{
+	int *fds = call->brought.fd;
+	int err;
+
+	if (!is_pidfd(fds[0]) || !is_shared_memory(fds[1]))
+		return -EBADF;
+	err = captures_start(call->server, call->request.index, fds[1], fds[0]);
+	if (!err)
+		fds[0] = fds[1] = -1;
+	return err;
+}
+
+static int open_capture(struct call *call)
+{
+	int fd = captures_find(call->request.index);
+
+	call->given.fd[0] = MAX(fd, -1);
+	return MIN(fd, 0);
 }
 
 static int join(struct call *call)
@@ -261,7 +294,10 @@ static const struct handler {
 	[REQUEST_HOLD] = { hold, false },
 	[REQUEST_PERSIST] = { persist, false },
 	[REQUEST_STOP] = { stop, false },
-	[REQUEST_SET_DROP] = { set_drop, false },
+	[REQUEST_ADD_FAULT] = { add_fault, false },
+	[REQUEST_CLEAR_FAULTS] = { clear_faults, false },
+	[REQUEST_START_CAPTURE] = { start_capture, false },
+	[REQUEST_OPEN_CAPTURE] = { open_capture, false },
 	[REQUEST_OPERATE] = { operate, false },
 	[REQUEST_STEERING] = { give_steering, false },
 	[REQUEST_OPEN_MAD] = { open_mad_file, false },

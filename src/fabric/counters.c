@@ -104,6 +104,8 @@ const struct counter_info counter_infos[COUNTER_COUNT] = {
 	HARDWARE(RESP_REMOTE_ACCESS_ERRORS, "resp_remote_access_errors"),
 	HARDWARE(RESP_CQE_FLUSH_ERROR, "resp_cqe_flush_error"),
 	HARDWARE(REQ_CQE_FLUSH_ERROR, "req_cqe_flush_error"),
+	HARDWARE(ROCE_ADP_RETRANS, "roce_adp_retrans"),
+	HARDWARE(RX_ICRC_ENCAPSULATED, "rx_icrc_encapsulated"),
 };
 
 #define SOURCE(id) (1U << COUNTER_##id)
@@ -140,6 +142,17 @@ APART void counter_add(const struct fabric *fabric, uint32_t port,
 
 	if (store && amount)
 		add_relaxed(&store->value[counter], amount);
+}
+
+void count_bad_icrc(const struct fabric *fabric, uint32_t port)
+{
+	const struct port *entry = fabric_port(fabric, port);
+	const struct node *node =
+		entry ? fabric_node(fabric, entry->node) : NULL;
+
+	counter_add(fabric, port, COUNTER_RCV_ERRORS, 1);
+	if (node && node->link_layer == LINK_ETHERNET)
+		counter_add(fabric, port, COUNTER_RX_ICRC_ENCAPSULATED, 1);
 }
 
 /* Events fall at fixed times, so it does not matter how often one looks. */

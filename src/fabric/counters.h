@@ -69,6 +69,8 @@ enum counter {
 	COUNTER_RESP_REMOTE_ACCESS_ERRORS,
 	COUNTER_RESP_CQE_FLUSH_ERROR,
 	COUNTER_REQ_CQE_FLUSH_ERROR,
+	COUNTER_ROCE_ADP_RETRANS,
+	COUNTER_RX_ICRC_ENCAPSULATED,
 	COUNTER_STORED,
 
 	/*
@@ -122,6 +124,8 @@ extern const struct counter_info counter_infos[COUNTER_COUNT];
 
 void counter_add(const struct fabric *fabric, uint32_t port,
 		 enum counter counter, uint64_t amount);
+/* A transport packet has reached `port` damaged. */
+void count_bad_icrc(const struct fabric *fabric, uint32_t port);
 /* The value, cut to the width in counter_infos[]. */
 uint64_t counter_read(const struct fabric *fabric, uint32_t port,
 		      enum counter counter);

@@ -2,6 +2,7 @@ fabric_sources = files(
   'bit_errors.c',
   'client.c',
   'counters.c',
+  'faults.c',
   'mad_channel.c',
   'management.c',
   'model.c',

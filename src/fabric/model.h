@@ -10,6 +10,8 @@
 
 #include "base/util.h"
 #include "fabric/cable.h"
+#include "fabric/capture.h"
+#include "fabric/faults.h"
 #include "fabric/management.h"
 #include "fabric/roce.h"
 #include "wire/gid.h"
@@ -184,17 +186,6 @@ union qpn_block {
 	uint64_t word;
 };
 
-#define DROP_CERTAIN (1ULL << 32)
-
-/* Packets lost on purpose, anywhere in the fabric. */
-struct drop_fault {
-	/* Out of 2^32; 0 means that there is no fault. */
-	uint64_t probability;
-	uint64_t seed;
-	/* Raised by members. */
-	uint64_t hits;
-};
-
 /* An array that follows the header. */
 struct fabric_table {
 	uint64_t offset;
@@ -241,7 +232,8 @@ struct fabric {
 	/* No member has had a slot this high. */
 	uint32_t member_slots;
 
-	OWN_LINE struct drop_fault drop;
+	OWN_LINE struct capture_table captures;
+	struct fault_table faults;
 	/* Where the search for a free block starts. Raised by members. */
 	OWN_LINE uint32_t next_qpn_block;
 	struct member members[FABRIC_MAX_MEMBERS];

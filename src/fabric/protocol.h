@@ -22,8 +22,20 @@ enum request_type {
 	/* Keep the fabric until REQUEST_STOP. */
 	REQUEST_PERSIST,
 	REQUEST_STOP,
-	/* Set the model's drop fault. */
-	REQUEST_SET_DROP,
+	/*
+	 * Add `fault`. It lasts as long as the process whose pidfd is
+	 * descriptor 0, if there is one. -ENOSPC when there are too many.
+	 */
+	REQUEST_ADD_FAULT,
+	REQUEST_CLEAR_FAULTS,
+	/*
+	 * Capture at port `index` into the memory of descriptor 1, for as long
+	 * as the process whose pidfd is descriptor 0. -ENOSPC as above.
+	 */
+	REQUEST_START_CAPTURE,
+	/* Gives the memory (descriptor 0) of the capture whose id is `index`.
+	 */
+	REQUEST_OPEN_CAPTURE,
 	/* Change links or counters: see fabric/operation.h. */
 	REQUEST_OPERATE,
 	/* Gives the steering tables (descriptor 0): see steering/steering.h. */
@@ -103,7 +115,7 @@ struct request {
 		uint32_t index;
 		uint32_t member;
 		struct group_entry group;
-		struct drop_fault drop;
+		struct fault fault;
 		struct flow_rule rule;
 		struct operation_request operation;
 		struct {

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
@@ -15,6 +16,7 @@
 #include "link/path.h"
 #include "link/peer.h"
 #include "link/switch.h"
+#include "link/transit.h"
 
 struct endpoint endpoint;
 
@@ -39,6 +41,38 @@ static int create_home(struct message_fds *fds)
 	return 0;
 }
 
+static int open_capture(uint32_t id)
+{
+	struct request request = { .type = REQUEST_OPEN_CAPTURE, .index = id };
+	struct message_fds take;
+	struct reply reply;
+	int err = endpoint_call(&request, NULL, &reply, &take);
+
+	return err ? err : take.fd[0];
+}
+
+static void prepare_for_faults(void)
+{
+	const char *scale = getenv(ENV_TIME_SCALE);
+	uint32_t units = scale ? strtoul(scale, NULL, 10) : 0;
+	uint32_t slot = member_slot(endpoint.id);
+
+	endpoint.time_scale = units ? units / TIME_SCALE_UNITS : 1;
+	endpoint.loss_state = random_mix(slot);
+	endpoint.dice.salt = endpoint.member->host;
+	endpoint.capture = (struct capture_writer){ endpoint.fabric, slot + 1,
+						    open_capture };
+	/* Events from before now are not for this process. */
+	for (size_t i = 0; i < FAULTS_MAX; i++) {
+		const struct fault_rule *rule =
+			&endpoint.fabric->faults.rules[i];
+
+		endpoint.announced[i] = (struct announcements){
+			rule->id, load_relaxed(&rule->announcements)
+		};
+	}
+}
+
 static int join(const struct attachment *attachment, struct message_fds *fds)
 {
 	struct request request = { .type = REQUEST_JOIN,
@@ -60,6 +94,7 @@ static int join(const struct attachment *attachment, struct message_fds *fds)
 	endpoint.fabric = attachment->fabric;
 	endpoint.id = reply.member;
 	endpoint.member = fabric_member(endpoint.fabric, endpoint.id);
+	prepare_for_faults();
 	endpoint_refresh();
 	return 0;
 }
@@ -86,6 +121,9 @@ int endpoint_join(void)
 
 void endpoint_leave(void)
 {
+	transit_expedite();
+	transit_destroy();
+	capture_release(&endpoint.capture, true);
 	list_for_each(struct peer, peer, &endpoint.peers, node)
 		peer_destroy(peer);
 	path_destroy_all();
@@ -172,16 +210,15 @@ void endpoint_check_daemon(void)
 
 void endpoint_refresh(void)
 {
-	const struct drop_fault *drop = &endpoint.fabric->drop;
-	uint64_t loss;
+	const struct fabric *fabric = endpoint.fabric;
 
-	endpoint.generation = fabric_generation(endpoint.fabric);
+	endpoint.generation = fabric_generation(fabric);
 	endpoint.epoch++;
-	loss = load_relaxed(&drop->probability);
-	if (loss != endpoint.loss || !endpoint.loss_state)
-		endpoint.loss_state =
-			random_mix(drop->seed) + member_slot(endpoint.id);
-	endpoint.loss = loss;
+	endpoint.fault_kinds = load_acquire(&fabric->faults.kinds);
+	endpoint.intercepts = fabric_intercepts(fabric);
+	capture_release(&endpoint.capture, false);
+	if (!(endpoint.fault_kinds & KINDS_THAT_HOLD))
+		transit_expedite();
 }
 
 void endpoint_make_stale(void)

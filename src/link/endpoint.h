@@ -9,11 +9,15 @@
 #include "base/list.h"
 #include "fabric/client.h"
 #include "fabric/member.h"
+#include "link/capture.h"
 #include "link/home.h"
 #include "steering/steering.h"
 #include "wire/segment.h"
 
 #define PATH_BUCKETS 1024
+/* Set by `softhca run --time-scale`, in millionths. */
+#define ENV_TIME_SCALE "SOFTHCA_TIME_SCALE_PPM"
+#define TIME_SCALE_UNITS 1e6
 
 struct path;
 struct peer;
@@ -31,9 +35,16 @@ struct endpoint {
 	uint32_t epoch;
 	/* The member's count of introductions as last seen. */
 	uint32_t introductions;
-	/* The drop fault's probability, and its generator. */
-	uint64_t loss;
+	/* The KINDS() of the fabric's fault rules. */
+	uint32_t fault_kinds;
+	/* The fabric has a rule for packets, or a capture. */
+	bool intercepts;
+	/* When transit_run() has work, or 0. */
+	uint64_t next_arrival;
+	/* The generator for bit errors. */
 	uint64_t loss_state;
+	/* What retry timers are multiplied by. */
+	double time_scale;
 	/* How many peers' /proc/self/mem it holds. */
 	uint32_t memory_fds;
 	bool direct_allowed;
@@ -52,6 +63,17 @@ struct endpoint {
 	uint16_t free_chunk_count;
 	uint16_t untouched_chunk;
 	uint16_t chunk_users[POOL_CHUNKS];
+
+	/* See link/transit.h. */
+	struct list in_transit;
+	uint64_t bytes_in_transit;
+	struct capture_writer capture;
+	struct fault_dice dice;
+	/* The events for a whole port that each rule has had raised here. */
+	struct announcements {
+		uint32_t id;
+		uint32_t count;
+	} announced[FAULTS_MAX];
 
 	struct path *paths[PATH_BUCKETS];
 	struct peer *peer_in_slot[FABRIC_MAX_MEMBERS];
@@ -85,6 +107,12 @@ static inline bool endpoint_is_stale(void)
 void endpoint_refresh(void);
 /* Make endpoint_is_stale() true. */
 void endpoint_make_stale(void);
+
+/* A retry timer's duration, under `--time-scale`. */
+static inline uint64_t endpoint_scale(uint64_t duration)
+{
+	return (uint64_t)((double)duration * endpoint.time_scale);
+}
 
 /* The block that holds a QP number. Its `member` may be MEMBER_NONE. */
 static inline union qpn_block qpn_owner(uint32_t qpn)

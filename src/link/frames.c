@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "link/frame_faults.h"
 #include "link/switch.h"
 #include "steering/steer.h"
 #include "wire/offload.h"
@@ -191,8 +192,8 @@ static APART void act(struct frame_source *source, uint32_t port,
 		frames_count_drop(port, DROP_NO_RULE);
 }
 
-static HOT void apply_receive_rules(struct frame_source *source, uint32_t port,
-				    const struct frame *frame)
+HOT void frames_steer(struct frame_source *source, uint32_t port,
+		      const struct frame *frame)
 {
 	struct verdict verdict;
 
@@ -229,9 +230,13 @@ static bool has_length(const struct frame *frame, uint32_t port)
 static void arrive(struct frame_source *source, struct station *station,
 		   const struct frame *frame)
 {
-	if (station->has_link &&
-	    switch_carry(station, true, frame->bytes, frame->length))
-		apply_receive_rules(source, station->port, frame);
+	if (!station->has_link ||
+	    !switch_carry(station, true, frame->bytes, frame->length))
+		return;
+	if (unlikely(endpoint.intercepts))
+		frame_intercept(source, station->port, frame);
+	else
+		frames_steer(source, station->port, frame);
 }
 
 void frames_arrive(struct frame_source *source, uint32_t port,
@@ -248,9 +253,12 @@ static APART void flood(struct frame_source *source, const struct frame *frame)
 	const struct stations *stations = switch_stations();
 	struct segment segment = segment_of(frame, FABRIC_NONE);
 
+	if (unlikely(endpoint.intercepts))
+		source->shown = frame_show_at_source(source, frame);
 	for (uint32_t i = 0; i < stations->count; i++)
 		if (stations->list[i].port != source->port)
 			arrive(source, &stations->list[i], frame);
+	source->shown = 0;
 	for (unsigned int i = 0; i < STEERING_TAPS; i++) {
 		uint32_t tap = load_relaxed(&endpoint.steering->taps[i]);
 
@@ -303,10 +311,12 @@ void frames_transmit(struct frame_source *source, const struct frame *frame)
 		return;
 	multicast = mac_is_multicast(frame->bytes);
 	if (multicast || !memcmp(frame->bytes, self->mac, MAC_SIZE)) {
+		if (unlikely(endpoint.intercepts) && !multicast)
+			frame_show_at_source(source, frame);
 		if (!multicast ||
 		    steering_has_rules(endpoint.steering, self->port,
 				       DIRECTION_RECEIVE))
-			apply_receive_rules(source, self->port, frame);
+			frames_steer(source, self->port, frame);
 		if (!multicast)
 			return;
 	}

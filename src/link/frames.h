@@ -13,6 +13,10 @@
 struct frame_source {
 	/* FABRIC_NONE unless it is a QP. */
 	uint32_t port;
+	/* 0 unless it is one. */
+	uint32_t qpn;
+	/* Captures that have seen the frame that is being flooded. */
+	uint32_t shown;
 	/* As a rule's. */
 	uint64_t domain;
 	/* Copies that found no room, in order. */
@@ -33,7 +37,7 @@ static inline void frame_set(struct frame *frame, const uint8_t *bytes,
 	frame_parse(bytes, length, &frame->fields);
 }
 
-/* These three always take the frame. What has to wait is copied. */
+/* These four always take the frame. What has to wait is copied. */
 
 /* From the source's port: egress rules, loopback, then the switch. */
 void frames_transmit(struct frame_source *source, const struct frame *frame);
@@ -42,6 +46,9 @@ void frames_switch(struct frame_source *source, const struct frame *frame);
 /* To `port` as from its cable, whatever the addresses. */
 void frames_arrive(struct frame_source *source, uint32_t port,
 		   const struct frame *frame);
+/* The last step of each: through the receive rules of `port`. */
+void frames_steer(struct frame_source *source, uint32_t port,
+		  const struct frame *frame);
 
 /*
  * Send the backlog. Returns NULL once it is empty, or else the peer that has no

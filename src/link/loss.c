@@ -31,40 +31,23 @@ static bool meets_bit_errors(const struct path *path, uint64_t bytes)
 	return false;
 }
 
-static bool meets_drop_fault(void)
+APART bool loss_takes_frame(const struct path *cable, uint32_t bytes)
 {
-	if (draw() >= (double)endpoint.loss / DROP_CERTAIN)
-		return false;
-	add_relaxed(&endpoint.fabric->drop.hits, 1);
-	return true;
-}
-
-static bool takes(const struct path *path, uint32_t packets, uint32_t bytes)
-{
-	return meets_drop_fault() ||
-	       meets_bit_errors(path, bytes + (uint64_t)packets *
-						      path->packet_overhead);
-}
-
-APART bool loss_takes_frame(const struct path *cable, uint32_t bytes, bool last)
-{
-	return (last && meets_drop_fault()) || meets_bit_errors(cable, bytes);
-}
-
-APART bool loss_takes_packet(const struct path *path, uint32_t bytes)
-{
-	return takes(path, 1, bytes);
+	return meets_bit_errors(cable, bytes);
 }
 
 APART bool loss_takes_segment(const struct path *path, struct segment *segment)
 {
-	double limit =
-		endpoint.loss ? 0 : ERRORS_PER_SEGMENT / path->loss_per_byte;
+	double limit;
 
-	/* No more than the ring takes at once, so that each byte is tried once.
+	if (path->loss_per_byte <= 0)
+		return false;
+	/* No more than a ring takes at once, so that each byte is tried once.
 	 */
-	segment_cut(segment, MAX((uint32_t)MIN(limit, CHUNK_SIZE),
-				 1U << segment->mtu_shift));
-	return takes(path, segment_packets(segment),
-		     segment_wire_bytes(segment));
+	limit = MIN(ERRORS_PER_SEGMENT / path->loss_per_byte, CHUNK_SIZE);
+	segment_cut(segment, MAX((uint32_t)limit, 1U << segment->mtu_shift));
+	return meets_bit_errors(path,
+				segment_wire_bytes(segment) +
+					(uint64_t)segment_packets(segment) *
+						path->packet_overhead);
 }

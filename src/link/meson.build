@@ -1,11 +1,14 @@
 link_sources = files(
   'bulk.c',
+  'capture.c',
   'census_view.c',
   'congestion.c',
   'direct.c',
   'endpoint.c',
+  'frame_faults.c',
   'frames.c',
   'inbound.c',
+  'intercept.c',
   'loan.c',
   'loss.c',
   'outbound.c',
@@ -15,6 +18,7 @@ link_sources = files(
   'pump.c',
   'switch.c',
   'trace.c',
+  'transit.c',
   'udp.c',
   'uplink.c',
 )

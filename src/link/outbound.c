@@ -4,6 +4,7 @@
 
 #include "link/direct.h"
 #include "link/pool.h"
+#include "link/transit.h"
 
 #define INLINE_MAX 1024
 /* Below this, two copies through the pool beat one through the kernel. */
@@ -319,6 +320,8 @@ void outbound_withdraw(uint32_t key, uint32_t qpn)
 {
 	uint8_t marks = RECORD_WITHDRAWN | (qpn ? RECORD_ORPHANED : 0);
 
+	if (qpn)
+		transit_recall(qpn);
 	list_for_each(struct peer, peer, &endpoint.owing, owing_node) {
 		struct outbound *out = &peer->out;
 

@@ -21,8 +21,12 @@ struct path {
 	bool remote;
 	uint32_t epoch;
 	uint32_t packet_overhead;
-	/* See link/loss.h. */
+	/* Bit errors or a fault rule cover it. */
 	bool lossy;
+	/* That, or a capture does: see link/intercept.h. */
+	bool intercepted;
+	uint8_t captures;
+	fault_set faults;
 	double loss_per_byte;
 
 	/* Not yet in the counters. */

@@ -3,6 +3,7 @@
 #include "base/log.h"
 #include "link/inbound.h"
 #include "link/path.h"
+#include "link/transit.h"
 
 #define CHORES_PERIOD (10 * MILLISECOND)
 /* One ring's share of a pass. */
@@ -73,6 +74,7 @@ bool pump_pass(struct pump *pump)
 		worked |= take_arrivals(pump, peer);
 	list_for_each(struct peer, peer, &endpoint.owing, owing_node)
 		worked |= reap(peer, outbound_consumed(peer));
+	transit_run(now, NULL);
 	outbound_nudge_stalled(now);
 	if (now >= pump->next_chores) {
 		pump->next_chores = now + CHORES_PERIOD;
@@ -89,6 +91,7 @@ void pump_announce_sleep(void)
 
 void pump_sleep(uint64_t duration)
 {
+	duration = transit_limit_sleep(duration);
 	if (duration)
 		futex_wait(&endpoint.member->sleep, MEMBER_ASLEEP, duration);
 	store_relaxed(&endpoint.member->sleep, MEMBER_AWAKE);
@@ -104,5 +107,5 @@ bool pump_wait(struct pump *pump, uint64_t duration)
 bool pump_is_drained(const struct pump *pump)
 {
 	return list_is_empty(&pump->source.backlog) &&
-	       list_is_empty(&endpoint.owing);
+	       !endpoint.bytes_in_transit && list_is_empty(&endpoint.owing);
 }

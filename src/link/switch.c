@@ -92,7 +92,7 @@ bool switch_carry(struct station *station, bool towards,
 		*cable = cable_of(station, towards, multicast);
 	path_count_whole(*cable, 1, length + ETH_FCS_LEN);
 	return likely(!(*cable)->lossy) ||
-	       !loss_takes_frame(*cable, length + ETH_FCS_LEN, towards);
+	       !loss_takes_frame(*cable, length + ETH_FCS_LEN);
 }
 
 void switch_forget(void)

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "link/intercept.h"
 #include "wire/grh.h"
 
 /* Arrays double, so their size follows from their count. */
@@ -200,6 +201,6 @@ bool path_trace(struct path *path)
 	    (path->multicast && !add_listeners(path)))
 		return false;
 	path->loss_per_byte = loss_of(path);
-	path->lossy = endpoint.loss || path->loss_per_byte > 0;
+	intercept_cover(path);
 	return true;
 }

@@ -119,6 +119,23 @@ struct gid grh_dest(const uint8_t header[GRH_SIZE])
 	return address_from_end(header, 1);
 }
 
+void grh_read_traffic(const uint8_t header[GRH_SIZE], struct grh_fields *fields)
+{
+	struct ip6_hdr ip;
+
+	if (is_ipv4(header)) {
+		fields->traffic_class =
+			header[IPV4_OFFSET + offsetof(struct iphdr, tos)];
+		fields->hop_limit =
+			header[IPV4_OFFSET + offsetof(struct iphdr, ttl)];
+		return;
+	}
+	memcpy(&ip, header, sizeof(ip));
+	fields->traffic_class = be32toh(ip.ip6_flow) >> 20;
+	fields->flow_label = be32toh(ip.ip6_flow) & 0xfffff;
+	fields->hop_limit = ip.ip6_hlim;
+}
+
 uint32_t packet_overhead(enum gid_type type, const struct gid *source)
 {
 	uint32_t bytes = BTH_SIZE + ICRC_SIZE;

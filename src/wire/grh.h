@@ -34,6 +34,9 @@ size_t roce_headers_build(const struct grh_fields *fields, uint16_t source_port,
 /* The addresses in a header that grh_build() made. */
 struct gid grh_source(const uint8_t header[GRH_SIZE]);
 struct gid grh_dest(const uint8_t header[GRH_SIZE]);
+/* Its traffic class, flow label and hop limit. */
+void grh_read_traffic(const uint8_t header[GRH_SIZE],
+		      struct grh_fields *fields);
 
 /*
  * What each packet carries besides segment_wire_bytes(), from the link header

@@ -5,6 +5,7 @@ wire_sources = files(
   'grh.c',
   'icrc.c',
   'ip_address.c',
+  'lrh.c',
   'offload.c',
   'segment.c',
   'toeplitz.c',

@@ -249,7 +249,7 @@ static void bad_fields_are_refused(void **state)
 		{ { .type = REQUEST_ATTACH, .host = "../x" }, 0, -EINVAL },
 		{ { .type = REQUEST_HOLD }, 0, -EBADF },
 		{ { .type = REQUEST_HOLD }, 1, -EBADF },
-		{ { .type = REQUEST_SET_DROP, .drop = { DROP_CERTAIN + 1 } },
+		{ { .type = REQUEST_ADD_FAULT, .fault.kind = FAULT_KIND_COUNT },
 		  0,
 		  -EINVAL },
 		{ { .type = REQUEST_JOIN, .index = 1 }, 1, -EINVAL },

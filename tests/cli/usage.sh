@@ -56,8 +56,7 @@ test_wrong_faults() {
 	refuses 'add, list, clear' fault
 	refuses "no action 'remove'" fault remove
 	refuses 'needs a kind' fault add
-	refuses 'choose drop' fault add flood
-	refuses 'needs --probability' fault add drop
+	refuses 'choose from drop' fault add flood
 	refuses 'one word too many' fault clear drop
 	refuses 'go with' fault list --seed 1
 	for value in 0 1.1 -1 nan 1% ''; do

@@ -1,5 +1,5 @@
 /*
- * RC on a link that drops packets: every byte once and in order.
+ * RC under every packet fault: every byte once and in order.
  *
  * cases: listed
  * fabric: private
@@ -17,15 +17,31 @@
 #define WRITE_AREA (READ_AREA + SLOT)
 #define ATOMIC_WORD (WRITE_AREA + SLOT)
 
+#define ALL_FAULTS                                                             \
+	{                                                                      \
+		"drop --probability 0.02", "corrupt --probability 0.02",       \
+			"duplicate --probability 0.05",                        \
+			"reorder 3 --probability 0.02",                        \
+			"delay 300us --probability 0.02", "rate 2gbit"         \
+	}
+#define ONCE (IB_ONLY | DEFAULT_VARIANT_ONLY)
+
 static const struct run {
 	struct row row;
 	uint64_t seed;
 	int steps;
+	const char *faults[6];
 } runs[] = {
-	{ { "seed_1", IB_ONLY }, 1, 600 },
-	{ { "seed_2", IB_ONLY }, 2, 600 },
+	{ { "drop", IB_ONLY }, 1, 600, { "drop --probability 0.05" } },
+	{ { "corrupt", ONCE }, 2, 600, { "corrupt --probability 0.05" } },
+	{ { "duplicate", ONCE }, 3, 600, { "duplicate --probability 0.5" } },
+	{ { "reorder", ONCE }, 4, 600, { "reorder 5 --probability 0.05" } },
+	/* Longer than the timeout, so that copies meet their originals. */
+	{ { "delay", ONCE }, 5, 600, { "delay 5ms --probability 0.01" } },
+	{ { "rate", ONCE }, 6, 600, { "rate 200mbit" } },
+	{ { "all", IB_ONLY }, 7, 600, ALL_FAULTS },
 	/* Each timeout takes half a second here. */
-	{ { "seed_3", ROCE_ONLY }, 3, 40 },
+	{ { "all", ROCE_ONLY }, 8, 60, ALL_FAULTS },
 };
 
 struct step {
@@ -154,12 +170,11 @@ static void respond(struct peer *parent)
 		    (const uint8_t *)&steps[run->steps - 1].after, 8);
 }
 
-static void drop_packets(uint64_t seed)
+static void add_fault(const char *fault, uint64_t seed)
 {
 	char command[128];
 
-	sprintf(command, "softhca fault add drop --probability 0.05 --seed %d",
-		(int)seed);
+	sprintf(command, "softhca fault add %s --seed %d", fault, (int)seed);
 	shell(command);
 }
 
@@ -173,7 +188,8 @@ static void random_mix(void)
 	options.size = ATOMIC_WORD + SLOT;
 	options.timeout = 9;
 	options.psn = 0xffff80;
-	drop_packets(run->seed);
+	for (size_t i = 0; i < ARRAY_SIZE(run->faults) && run->faults[i]; i++)
+		add_fault(run->faults[i], run->seed);
 	peer = peer_start(OTHER_HOST, respond);
 	end = connect_to(&peer);
 	fill(end->bytes + READ_AREA, SLOT, run->seed);
@@ -185,9 +201,8 @@ static void random_mix(void)
 			start_step(end, id);
 	}
 	meet(&peer);
-	/* Otherwise nothing was dropped, and nothing has been shown. */
-	assert_true(counter("hw_counters/packet_seq_err") ||
-		    counter("hw_counters/local_ack_timeout_err"));
+	/* A rule that has hit nothing has shown nothing. */
+	assert_null(strstr(shell("softhca fault list"), "hits 0\n"));
 	peer_finish(&peer);
 }
 
@@ -204,7 +219,7 @@ static void unreliable_messages_are_whole_or_lost(void)
 
 	options.cap.max_recv_wr = COUNT;
 	options.size = COUNT * 4 * KIB;
-	drop_packets(1);
+	add_fault("drop --probability 0.05", 1);
 	a = end_create();
 	b = end_create();
 	connect_pair(a, b);

@@ -11,6 +11,7 @@
 #include "cli/port_name.h"
 #include "link/pump.h"
 #include "link/switch.h"
+#include "link/transit.h"
 
 /* Not every receipt wakes the sender, so it looks again after this long. */
 #define RECEIPT_TICK MILLISECOND
@@ -62,7 +63,7 @@ static bool put_frame(struct replay *replay, const struct capture_file *file)
 	replay->frames++;
 	replay->bytes += file->length;
 	replay->bad_lengths += !frame_length_is_valid(file->length);
-	while (frames_flush(source, false))
+	while (frames_flush(source, false) || !transit_admits(source->qpn))
 		if (!wait_for_peers(replay, RECEIPT_TICK))
 			return false;
 	return true;

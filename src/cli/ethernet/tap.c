@@ -15,6 +15,7 @@
 #include "cli/command.h"
 #include "cli/ethernet/ethernet_port.h"
 #include "link/pump.h"
+#include "link/transit.h"
 
 #define TUN_PATH "/dev/net/tun"
 #define IDLE_TICK (20 * MILLISECOND)
@@ -95,7 +96,8 @@ static void switch_frame(const uint8_t *bytes, uint32_t length)
 	pthread_mutex_lock(&tap.lock);
 	pump_pass(&tap.pump);
 	frames_switch(&tap.pump.source, &frame);
-	while (frames_flush(&tap.pump.source, true)) {
+	while (frames_flush(&tap.pump.source, true) ||
+	       !transit_admits(tap.pump.source.qpn)) {
 		pthread_mutex_unlock(&tap.lock);
 		usleep(FULL_RING_PAUSE_US);
 		pthread_mutex_lock(&tap.lock);

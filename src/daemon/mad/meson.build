@@ -3,6 +3,7 @@ daemon_mad_sources = files(
   'channel.c',
   'cm_link.c',
   'devices.c',
+  'intercept.c',
   'manager.c',
   'notices.c',
   'plane.c',

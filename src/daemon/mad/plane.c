@@ -8,6 +8,7 @@
 #include "base/clock.h"
 #include "daemon/build.h"
 #include "daemon/mad/cm_link.h"
+#include "daemon/mad/intercept.h"
 #include "daemon/mad/manager.h"
 #include "daemon/mad/rmpp.h"
 #include "daemon/mad/traps.h"
@@ -76,8 +77,8 @@ static void answer_by_node(struct mad_plane *plane, uint32_t arrival,
 	follow_effects(plane, port, packet);
 }
 
-static void arrive(struct mad_plane *plane, uint32_t arrival,
-		   struct mad_packet *packet)
+void plane_arrive(struct mad_plane *plane, uint32_t arrival,
+		  struct mad_packet *packet)
 {
 	uint32_t port = port_with_lid(plane->fabric, arrival);
 	struct mad_agent *agent;
@@ -121,14 +122,19 @@ static void fly(struct mad_plane *plane, uint32_t source,
 		struct mad_packet *packet)
 {
 	struct journey journey;
+	struct passage passage = { source, FABRIC_NONE, journey.route.egress };
+	bool has_left;
 
 	journey_plan(plane->fabric, source, packet, &journey);
-	if (journey.arrival == FABRIC_NONE && plane->outside &&
-	    packet->global && !packet->source_lid &&
-	    plane->outside->send(plane->outside, source, packet))
-		return;
-	if (journey_make(plane->fabric, &journey, packet, &plane->dice))
-		arrive(plane, journey.arrival, packet);
+	passage.egress_count = journey.route.cable_count;
+	has_left = journey.arrival == FABRIC_NONE && plane->outside &&
+		   packet->global && !packet->source_lid &&
+		   plane->outside->send(plane->outside, source, packet);
+	if (!has_left &&
+	    journey_make(plane->fabric, &journey, packet, &plane->dice))
+		passage.dest = journey.arrival;
+	if (mads_intercept(plane, &passage, packet))
+		plane_arrive(plane, journey.arrival, packet);
 }
 
 /* Strangers get to talk to the connection manager, and to nothing else. */
@@ -140,8 +146,10 @@ void plane_take_from_outside(struct mad_plane *plane, uint32_t port,
 	packet->dest_qpn = MAD_GSI_QPN;
 	if (packet->header.base_version == UMAD_BASE_VERSION &&
 	    packet->header.mgmt_class == UMAD_CLASS_CM &&
-	    packet->header.method == UMAD_METHOD_SEND)
-		arrive(plane, port, packet);
+	    packet->header.method == UMAD_METHOD_SEND &&
+	    mads_intercept(plane, &(struct passage){ FABRIC_NONE, port },
+			   packet))
+		plane_arrive(plane, port, packet);
 	plane_run(plane);
 }
 
@@ -169,6 +177,7 @@ static void timer_ready(struct server *server, struct watch *timer)
 	if (read(timer->fd, &expiries, sizeof(expiries)) < 0)
 		return;
 	plane->armed_for = plane->earliest = 0;
+	mads_release(plane, now);
 	sends_expire(plane, now);
 	rmpp_expire(plane, now);
 	traps_repeat(plane, now);

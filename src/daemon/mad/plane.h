@@ -54,6 +54,9 @@ void plane_transmit(struct mad_plane *plane, uint32_t port,
  */
 void plane_take_from_outside(struct mad_plane *plane, uint32_t port,
 			     struct mad_packet *packet);
+/* The end of a packet's journey. */
+void plane_arrive(struct mad_plane *plane, uint32_t arrival,
+		  struct mad_packet *packet);
 /* Deliver all that is on the wire, and all that this causes. */
 void plane_run(struct mad_plane *plane);
 

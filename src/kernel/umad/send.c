@@ -7,6 +7,7 @@
 
 #include "adapter/engine.h"
 #include "fabric/counters.h"
+#include "fabric/passage.h"
 #include "kernel/umad/device.h"
 #include "mgmt/agents/address.h"
 #include "mgmt/agents/dispatch.h"
@@ -149,7 +150,7 @@ static int send_request(struct umad_device *device, struct umad_agent *agent,
 		(agent->whole_messages || !mad_is_rmpp(&message->rmpp));
 	if (header->method == UMAD_METHOD_GET && agents_take(header) &&
 	    message->address.timeout_ms && !message->wants_verdict &&
-	    !device->change_pending) {
+	    !device->change_pending && !fabric_intercepts(device->fabric)) {
 		packet->mad = message->mad;
 		outcome = try_here(device, packet);
 	}

@@ -232,7 +232,7 @@ static int run(struct call *call, const struct method *method)
 		    !takes(method, attribute->attr_id))
 			return -EPROTONOSUPPORT;
 	}
-	if (!method->always && engine.failed)
+	if (!method->always && (engine.failed || call->context->hca.failed))
 		return -EIO;
 	if (!method->always && !call->context->ready)
 		return -EINVAL;

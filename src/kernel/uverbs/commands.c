@@ -142,7 +142,15 @@ int call_command(struct call *call, uint64_t number,
 	if (request->size < command->request_size ||
 	    response->size < command->response_size)
 		return -ENOSPC;
-	if (engine.failed && !(command->flags & CLEANS_UP))
+	err = faults_cover_verbs()
+		      ? faults_fail_verb(&call->context->hca,
+					 number &
+						 IB_USER_VERBS_CMD_COMMAND_MASK)
+		      : 0;
+	if (err)
+		return err;
+	if ((engine.failed || call->context->hca.failed) &&
+	    !(command->flags & CLEANS_UP))
 		return -EIO;
 	if (call->context->ready == !!(command->flags & BEFORE_CONTEXT))
 		return -EINVAL;

@@ -229,6 +229,9 @@ static struct qp_attributes for_adapter(const struct user_qp *user)
 		.send_fetches = round_depth(set->max_rd_atomic),
 		.served_fetches = round_depth(set->max_dest_rd_atomic),
 		.notify_drained = set->en_sqd_async_notify,
+		.traffic_class = set->dest.traffic_class,
+		.hop_limit = set->dest.hop_limit,
+		.flow_label = set->dest.flow_label,
 	};
 }
 

@@ -37,12 +37,34 @@ static bool is_live(const void *object)
 			      ((const struct object *)object)->context));
 }
 
+/* Returns what a fault rule makes of a call that posts: 0 or an errno. */
+static APART int posting_fault(const struct ibv_qp *qp, uint32_t command)
+{
+	const struct user_qp *user = find_qp(qp);
+	int err;
+
+	if (!is_live(user))
+		return 0;
+	engine_lock();
+	err = -faults_fail_verb(user->qp.hca, command);
+	engine_unlock();
+	return err;
+}
+
 static int post_send(struct ibv_qp *qp, struct ibv_send_wr *request,
 		     struct ibv_send_wr **bad)
 {
-	int err = provider.post_send(qp, request, bad);
-	struct user_qp *user = find_qp(qp);
+	int err = faults_cover_verbs()
+			  ? posting_fault(qp, IB_USER_VERBS_CMD_POST_SEND)
+			  : 0;
+	struct user_qp *user;
 
+	if (unlikely(err)) {
+		*bad = request;
+		return err;
+	}
+	err = provider.post_send(qp, request, bad);
+	user = find_qp(qp);
 	if (is_live(user))
 		drive_after_send(&user->qp);
 	return err;
@@ -51,9 +73,17 @@ static int post_send(struct ibv_qp *qp, struct ibv_send_wr *request,
 static int post_recv(struct ibv_qp *qp, struct ibv_recv_wr *request,
 		     struct ibv_recv_wr **bad)
 {
-	int err = provider.post_recv(qp, request, bad);
-	struct user_qp *user = find_qp(qp);
+	int err = faults_cover_verbs()
+			  ? posting_fault(qp, IB_USER_VERBS_CMD_POST_RECV)
+			  : 0;
+	struct user_qp *user;
 
+	if (unlikely(err)) {
+		*bad = request;
+		return err;
+	}
+	err = provider.post_recv(qp, request, bad);
+	user = find_qp(qp);
 	if (is_live(user))
 		drive_after_receive(&user->qp);
 	return err;
@@ -66,6 +96,13 @@ static int wr_complete(struct ibv_qp_ex *qp)
 
 	if (unlikely(!user))
 		return EINVAL;
+	err = faults_cover_verbs()
+		      ? posting_fault(&qp->qp_base, IB_USER_VERBS_CMD_POST_SEND)
+		      : 0;
+	if (unlikely(err)) {
+		qp->wr_abort(qp);
+		return err;
+	}
 	err = user->wr_complete(qp);
 	if (is_live(user))
 		drive_after_send(&user->qp);
