@@ -49,7 +49,7 @@ static void a_capture_can_be_replayed(void)
 	capture = popen("softhca capture -w frames.pcapng --count 2 2>&1", "r");
 	assert_non_null(fgets(line, sizeof(line), capture));
 	frames[0] = WIRE(.seed = 1);
-	frames[1] = WIRE(.outer = { MULTICAST_MAC });
+	frames[1] = WIRE(.outer = { .dest_mac = { 1, 0, 0x5e, 0, 0, 1 } });
 	assert_non_null(fgets(line, sizeof(line), capture));
 	assert_string_equal(line, "softhca: 2 packets captured, 0 dropped\n");
 	assert_ok(pclose(capture));

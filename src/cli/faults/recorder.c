@@ -51,7 +51,8 @@ bool recorder_start(struct recorder *recorder, struct target *target)
 	struct reply reply;
 	int err;
 
-	if (target_attach(target, NULL, &fabric) || !create_memory(recorder))
+	if (target_attach(target, NULL, &fabric) || !create_memory(recorder) ||
+	    !open_output(recorder))
 		return false;
 	recorder->fabric = fabric;
 	recorder->socket = target->socket;
@@ -63,7 +64,7 @@ bool recorder_start(struct recorder *recorder, struct target *target)
 	if (err == -ENOSPC)
 		return refuse(false, "a fabric has %d captures at the most",
 			      CAPTURES_MAX);
-	return !target_report(target, err) && open_output(recorder);
+	return !target_report(target, err);
 }
 
 static uint32_t lane_count(const struct recorder *recorder)

@@ -1,13 +1,17 @@
 #include "cli/faults/run_options.h"
 
+#include <errno.h>
 #include <getopt.h>
+#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #include "base/log.h"
+#include "cli/faults/recorder.h"
 #include "cli/faults/rule.h"
+#include "cli/supervisor.h"
 #include "link/endpoint.h"
 
 #define RULE_WORDS_MAX 32
@@ -62,6 +66,11 @@ static bool parse_time_scale(const char *text)
 
 bool run_faults_parse(const struct arguments *arguments)
 {
+	const char *path = arguments->option[OPTION_CAPTURE];
+
+	if (path && !strcmp(path, "-"))
+		return refuse(false, "standard output is the command's own: "
+				     "give --capture a file or a FIFO");
 	for (unsigned int i = 0; i < arguments->given_count; i++) {
 		const struct given_option *given = &arguments->given[i];
 
@@ -86,12 +95,63 @@ static bool add_for_this_process(struct target *target,
 	return added;
 }
 
+/* Otherwise a pipe that the command closes would stay open. */
+static void close_what_is_inherited(const struct recorder *recorder)
+{
+	int last = MAX(MAX(recorder->socket, recorder->memory),
+		       MAX(recorder->file.fd, STDERR_FILENO));
+
+	for (int fd = 0; fd < last; fd++)
+		if (fd != STDERR_FILENO && fd != recorder->socket &&
+		    fd != recorder->memory && fd != recorder->file.fd)
+			close(fd);
+	closefrom(last + 1);
+}
+
+static void *record(void *recorder)
+{
+	return recorder_run(recorder) ? recorder : NULL;
+}
+
+/* The file must be whole when `run` ends, so this process stays as a parent. */
+static bool capture_child(struct target *target, const char *path)
+{
+	static struct recorder recorder;
+	void *written = NULL;
+	pthread_t thread;
+	pid_t child;
+	int status;
+
+	recorder.path = path;
+	recorder.port = FABRIC_NONE;
+	recorder.packet_limit = UINT64_MAX;
+	if (!recorder_start(&recorder, target))
+		return false;
+	child = supervisor_fork();
+	if (child <= 0)
+		return !child;
+	close_what_is_inherited(&recorder);
+	errno = pthread_create(&thread, NULL, record, &recorder);
+	if (errno)
+		return refuse(false, "cannot start a thread: %m");
+	status = supervisor_wait(child);
+	recorder_stop(&recorder);
+	pthread_join(thread, &written);
+	if (written && recorder_dropped(&recorder))
+		recorder_report(&recorder);
+	_exit(supervisor_status(status)
+		      ?: written ? EXIT_SUCCESS
+				 : EXIT_FAILURE);
+}
+
 bool run_faults_start(struct target *target, const struct arguments *arguments)
 {
+	const char *path = arguments->option[OPTION_CAPTURE];
+
 	if (*time_scale && setenv(ENV_TIME_SCALE, time_scale, true))
 		return refuse(false, "cannot set the environment: %m");
 	for (size_t i = 0; i < rule_count; i++)
 		if (!add_for_this_process(target, &rules[i]))
 			return false;
-	return true;
+	return !path || capture_child(target, path);
 }

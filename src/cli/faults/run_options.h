@@ -7,5 +7,8 @@
 
 /* Parse them, before anything has been started. */
 bool run_faults_parse(const struct arguments *arguments);
-/* Put them into effect for as long as this process lives. */
+/*
+ * Put them into effect for as long as this process lives. With a capture, it is
+ * a child that returns.
+ */
 bool run_faults_start(struct target *target, const struct arguments *arguments);
