@@ -2,6 +2,7 @@
 
 #include <errno.h>
 
+#include "adapter/check/check.h"
 #include "adapter/engine.h"
 #include "adapter/limits.h"
 #include "base/clock.h"
@@ -58,6 +59,8 @@ static APART void hold_event(struct cq *cq)
 
 static void fire(struct cq *cq)
 {
+	if (unlikely(checking))
+		check_event(cq);
 	if (unlikely(cq->moderation_period) &&
 	    (!cq->moderation_count ||
 	     cq->produced - cq->announced < cq->moderation_count))

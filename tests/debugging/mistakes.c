@@ -87,6 +87,21 @@ static void changed_unsignaled(void)
 	around_completion(scribble);
 }
 
+static void changed_before_reply(void)
+{
+	connect_ends();
+	post_receive(&near, MESSAGE, 8);
+	post(&near, IBV_WR_RDMA_WRITE, 0, 0, MESSAGE);
+	if (!mended)
+		scribble();
+	post(&near, IBV_WR_RDMA_WRITE, 0, 0, MESSAGE);
+	post(&far, IBV_WR_SEND, 0, 0, 8);
+	complete(&near);
+	scribble();
+	write_signaled();
+	complete(&near);
+}
+
 /* Inline data is copied when it is posted. */
 static void changed_not_inline(void)
 {
@@ -222,7 +237,20 @@ static void deregistered_shared_receive(void)
 
 static void cq_below_queue(void)
 {
-	near.cq = ibv_create_cq(pd->context, mended ? DEPTH : 2, NULL, NULL, 0);
+	near.cq = ibv_create_cq(pd->context, 2, NULL, NULL, 0);
+	connect_ends();
+	if (!mended)
+		post_receive(&near, 0, MESSAGE);
+}
+
+static void cq_below_signaled_queue(void)
+{
+	struct ibv_qp_init_attr_ex plan;
+
+	near.cq = ibv_create_cq(pd->context, 2, NULL, NULL, 0);
+	plan = qp_plan(pd, near.cq);
+	plan.sq_sig_all = !mended;
+	near.qp = ibv_create_qp_ex(pd->context, &plan);
 	connect_ends();
 }
 
@@ -410,6 +438,7 @@ static const struct {
 } cases[] = {
 	CASE(changed),
 	CASE(changed_late),
+	CASE(changed_before_reply),
 	CASE(changed_unsignaled),
 	CASE(changed_not_inline),
 	CASE(changed_extended),
@@ -422,6 +451,7 @@ static const struct {
 	CASE(deregistered_receive),
 	CASE(deregistered_shared_receive),
 	CASE(cq_below_queue),
+	CASE(cq_below_signaled_queue),
 	CASE(cq_below_requests),
 	CASE(cq_after_reset),
 	CASE(leak_at_exit),

@@ -61,7 +61,8 @@ void check_halt(struct qp *qp)
 	if (!qp->watch)
 		return;
 	holding_release(qp->watch);
-	if (qp_takes_packets(qp))
+	/* UCX frees its UD buffers first, with no peer left to notice. */
+	if (qp_takes_packets(qp) && service_is_connected(qp->service))
 		regions_verify_receives(qp->watch);
 }
 

@@ -15,6 +15,9 @@ void check_start(void);
 /* Report a bug and count it for the exit status, unless its kind is ignored. */
 __attribute__((format(printf, 2, 3), cold)) void
 check_report(enum finding_kind kind, const char *format, ...);
+/* Report a queue that holds more of `what` than its CQ does. */
+void check_cq_fits(struct qp *qp, const struct cq *cq, const char *what,
+		   uint32_t depth);
 bool check_has_capability(int capability);
 
 /* The program has posted through libibverbs. */
@@ -26,6 +29,8 @@ bool check_holds_completion(struct qp *qp, const struct wqe *wqe,
 /* The program polls `cq`, or has armed it. */
 void check_poll(struct cq *cq);
 void check_arm(const struct cq *cq);
+/* `cq` is about to raise a completion event. */
+void check_event(const struct cq *cq);
 /* The thread's turn. Returns whether it should soon have another. */
 bool check_tick(uint64_t now);
 

@@ -12,17 +12,22 @@
 #define PATIENCE (2 * SECOND)
 #define PATIENCE_WITHOUT_VERBS (20 * MILLISECOND)
 
+/* Keeps the events of released entries from walking the list again. */
+static bool releasing;
+
 void holding_release(struct watch *watch)
 {
 	struct wqe wqe;
 
+	watch->held_since = watch->awaited_since = 0;
+	list_remove(&engine.holding, &watch->holding_node);
+	releasing = true;
 	while (watch_is_before(watch, watch->returned, watch->finished)) {
 		requests_return_oldest(watch, &wqe, true);
 		if (wqe_is_signaled(&wqe))
 			completer_write_cqe(watch->qp, &wqe, WORK_OK);
 	}
-	watch->held_since = watch->awaited_since = 0;
-	list_remove(&engine.holding, &watch->holding_node);
+	releasing = false;
 }
 
 /* The program sleeps on it, or has taken entries without libibverbs. */
@@ -86,6 +91,24 @@ void check_poll(struct cq *cq)
 void check_arm(const struct cq *cq)
 {
 	wake_thread_for(cq);
+}
+
+/*
+ * Programs with two CQs on a channel, perftest among them, count on the event
+ * for a send coming before that for its reply, and would hang.
+ */
+void check_event(const struct cq *cq)
+{
+	if (releasing)
+		return;
+	list_for_each(struct watch, watch, &engine.holding, holding_node) {
+		const struct cq *other = watch->qp->send_cq;
+
+		if (other != cq && other->arm != CQ_UNARMED &&
+		    other->completion_events.queue ==
+			    cq->completion_events.queue)
+			holding_release(watch);
+	}
 }
 
 bool check_tick(uint64_t now)

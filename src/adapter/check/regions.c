@@ -86,7 +86,8 @@ static unsigned int count_sends(struct watch *watch, uint32_t key)
 	     watch_is_before(watch, index, watch->noticed);
 	     index += wqe.blocks) {
 		buffer_clear(&buffer);
-		if (watch_parse(watch, index, &wqe))
+		if (watch_parse(watch, index, &wqe) &&
+		    requests_is_pending(watch, &wqe))
 			wqe_resolve(watch->qp, &wqe, &buffer, &culprit);
 		count += uses_key(&buffer, key);
 	}

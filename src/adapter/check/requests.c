@@ -14,6 +14,13 @@ static struct request_note *note_of(struct watch *watch, uint16_t index)
 	return &watch->notes[index & (watch->qp->send_queue.count - 1)];
 }
 
+/* It changes with each message that arrives, also one that a peer places. */
+static uint32_t heard_by(const struct qp *qp)
+{
+	return load_relaxed(&qp->gate->sequence.expected_psn) ^
+	       (uint32_t)qp->receives->taken << 16;
+}
+
 /* A bad key is left to the requester, which fails the request and says why. */
 static bool resolve(const struct watch *watch, const struct wqe *wqe,
 		    struct buffer *buffer)
@@ -67,7 +74,8 @@ static void take_note(struct watch *watch, const struct wqe *wqe)
 	/* check_use() reports a hole, when the adapter comes to it. */
 	if (resolve(watch, wqe, &buffer) && !regions_have_hole(&buffer))
 		*note_of(watch, wqe->index) =
-			(struct request_note){ sum_of(wqe, &buffer), true };
+			(struct request_note){ sum_of(wqe, &buffer),
+					       heard_by(watch->qp), true };
 }
 
 void requests_notice(struct watch *watch)
@@ -79,6 +87,7 @@ void requests_notice(struct watch *watch)
 	while (watch_is_before(watch, watch->noticed, posted)) {
 		bool has_memory = watch_parse(watch, watch->noticed, &wqe);
 
+		watch->newest = watch->noticed;
 		watch->noticed += wqe.blocks;
 		watch->fetches += wqe_fetches(&wqe);
 		note_of(watch, wqe.index)->sound = false;
@@ -88,37 +97,56 @@ void requests_notice(struct watch *watch)
 	}
 }
 
-void requests_return_oldest(struct watch *watch, struct wqe *wqe, bool verify)
+/* Protocols reuse an unsignaled request's buffer once the peer has replied. */
+bool requests_is_pending(struct watch *watch, const struct wqe *wqe)
 {
-	const struct request_note *note = note_of(watch, watch->returned);
-	bool has_memory = watch_parse(watch, watch->returned, wqe);
+	return wqe_is_signaled(wqe) ||
+	       note_of(watch, wqe->index)->heard == heard_by(watch->qp);
+}
+
+static void verify(struct watch *watch, const struct wqe *wqe)
+{
+	const struct request_note *note = note_of(watch, wqe->index);
 	struct buffer buffer;
 
-	watch->returned += wqe->blocks;
-	watch->fetches -= wqe_fetches(wqe);
-	if (!verify || !has_memory || !note->sound ||
-	    !resolve(watch, wqe, &buffer))
+	if (!note->sound || !resolve(watch, wqe, &buffer))
 		return;
-	if (regions_have_hole(&buffer))
-		watch_report(watch, FINDING_MEMORY,
-			     "the buffer of a " REQUEST " was unmapped before "
-			     "its completion",
-			     REQUEST_FIELDS(wqe, &buffer));
-	else if (sum_of(wqe, &buffer) != note->sum)
+	if (regions_have_hole(&buffer)) {
+		if (requests_is_pending(watch, wqe))
+			watch_report(watch, FINDING_MEMORY,
+				     "the buffer of a " REQUEST
+				     " was unmapped before its completion",
+				     REQUEST_FIELDS(wqe, &buffer));
+	} else if (sum_of(wqe, &buffer) != note->sum &&
+		   requests_is_pending(watch, wqe)) {
 		watch_report(watch, FINDING_BUFFER,
 			     "the buffer of a%s " REQUEST " changed before %s "
 			     "completion was polled",
 			     wqe_is_signaled(wqe) ? "" : "n unsignaled",
 			     REQUEST_FIELDS(wqe, &buffer),
 			     wqe_is_signaled(wqe) ? "its" : "a later");
+	}
+}
+
+void requests_return_oldest(struct watch *watch, struct wqe *wqe, bool verifies)
+{
+	if (watch_parse(watch, watch->returned, wqe) && verifies)
+		verify(watch, wqe);
+	watch->returned += wqe->blocks;
+	watch->fetches -= wqe_fetches(wqe);
 }
 
 void check_posted_send(struct qp *qp)
 {
 	struct watch *watch = watch_of(qp);
+	struct wqe wqe;
 
 	if (!watch)
 		return;
 	watch->posts_through_verbs = true;
+	/* By its completion, a reply may have excused the usual mistake. */
+	if (watch->returned != watch->noticed &&
+	    watch_parse(watch, watch->newest, &wqe) && !wqe_is_signaled(&wqe))
+		verify(watch, &wqe);
 	requests_notice(watch);
 }

@@ -14,6 +14,8 @@ struct watch {
 	uint16_t returned;
 	uint16_t finished;
 	uint16_t noticed;
+	/* The last request before `noticed`. */
+	uint16_t newest;
 	/* READs and atomics among them. */
 	uint16_t fetches;
 	/* The receive queue's doorbell record, as last counted. */
@@ -28,6 +30,8 @@ struct watch {
 	/* By block of the send queue, for the request that starts there. */
 	struct request_note {
 		uint32_t sum;
+		/* What the QP had received by then: see requests.c. */
+		uint32_t heard;
 		/* Its memory was all there when it was posted. */
 		bool sound;
 	} notes[];
@@ -66,8 +70,11 @@ static inline bool wqe_is_signaled(const struct wqe *wqe)
 
 /* requests.c: take note of what has been posted since the last call. */
 void requests_notice(struct watch *watch);
+/* False if the program may know, without a completion, that it is over. */
+bool requests_is_pending(struct watch *watch, const struct wqe *wqe);
 /* Give the oldest request's memory back. Sets `wqe` to that request. */
-void requests_return_oldest(struct watch *watch, struct wqe *wqe, bool verify);
+void requests_return_oldest(struct watch *watch, struct wqe *wqe,
+			    bool verifies);
 
 /* holding.c: write the completions that are held. */
 void holding_release(struct watch *watch);

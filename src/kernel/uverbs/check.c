@@ -6,25 +6,14 @@
 
 #define CONTROLLED_QKEY 0x80000000U
 
-static void check_depth(const struct qp *qp, const char *what, uint32_t depth,
-			const struct cq *cq)
-{
-	if (depth && depth > cq->ring.count && !cq->ignores_overrun)
-		check_report(FINDING_CQ,
-			     "QP %#x: it holds %u %s, and their CQ only %u "
-			     "completions",
-			     qp->number, depth, what, cq->ring.count - 1);
-}
-
 /* Not at creation: programs make QPs just to learn the limits. */
 static void check_first_use(struct user_qp *user)
 {
 	struct qp *qp = &user->qp;
 
-	check_depth(qp, "receives", qp->own_receives.count, qp->receive_cq);
-	if (user->signals_all)
-		check_depth(qp, "signaled requests", user->capacity.max_send_wr,
-			    qp->send_cq);
+	if (user->signals_all && qp->send_queue.count)
+		check_cq_fits(qp, qp->send_cq, "signaled requests",
+			      user->capacity.max_send_wr);
 	if (qp->service == SERVICE_RAW && !check_has_capability(CAP_NET_RAW))
 		check_report(FINDING_PRIVILEGE,
 			     "QP %#x: Linux gives raw packet QPs only to a "
@@ -81,9 +70,14 @@ static void report_leaks(const struct context *context, const char *when)
 			     context->node->device);
 }
 
+/*
+ * Linux frees everything then, so a CQ that nothing uses does no harm. Anything
+ * that reaches the program's memory or its peers has a PD.
+ */
 void check_context_closing(const struct context *context)
 {
-	report_leaks(context, "closes the device");
+	if (context->object_counts[OBJECT_PD])
+		report_leaks(context, "closes the device");
 }
 
 /* A program that gives up need not tidy up. */
