@@ -3,6 +3,8 @@
 #include <errno.h>
 #include <stdlib.h>
 
+#include "base/log.h"
+
 struct group *multicast_find(uint32_t port, const struct gid *gid, uint16_t lid)
 {
 	list_for_each(struct group, group, &engine.groups, node)
@@ -56,7 +58,9 @@ int multicast_attach(struct qp *qp, const struct gid *gid, uint16_t lid)
 	if (position_of(group, qp) < group->qp_count)
 		return 0;
 	if (group->qp_count == MAX_QPS_PER_GROUP)
-		return -ENOMEM;
+		return refuse(-ENOMEM,
+			      "a group has %u QPs of one port at the most",
+			      MAX_QPS_PER_GROUP);
 	group->qps[group->qp_count++] = qp;
 	qp->group_count++;
 	return 0;
@@ -67,7 +71,8 @@ static int leave(struct group *group, struct qp *qp)
 	uint32_t position = position_of(group, qp);
 
 	if (position == group->qp_count)
-		return -EINVAL;
+		return refuse(-EINVAL, "QP %#x is not in that group",
+			      qp->number);
 	group->qps[position] = group->qps[--group->qp_count];
 	qp->group_count--;
 	if (!group->qp_count) {

@@ -24,6 +24,7 @@ kernel_sources = netlink_sources + sysfs_sources + ucma_sources + files(
   'uverbs/import.c',
   'uverbs/memory.c',
   'uverbs/port.c',
+  'uverbs/posting.c',
   'uverbs/qp.c',
   'uverbs/qp_state.c',
   'uverbs/rss.c',

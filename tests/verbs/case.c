@@ -114,6 +114,27 @@ bool softhca_spoke(void)
 	return strstr(text, "softhca: ");
 }
 
+static bool stderr_has(const char *part)
+{
+	char text[8 * KIB] = "";
+
+	return pread(STDERR_FILENO, text, sizeof(text) - 1, 0) > 0 &&
+	       strstr(text, part);
+}
+
+void expect_line(const char *format, ...)
+{
+	char part[512];
+	va_list args;
+
+	va_start(args, format);
+	vsnprintf(part, sizeof(part), format, args);
+	va_end(args);
+	note("waiting for: %s", part);
+	WAIT_UNTIL(stderr_has(part));
+	assert_true(softhca_spoke());
+}
+
 /* Most checks are in the harness, so their own line says little. */
 static void report_failure(int signal_number)
 {

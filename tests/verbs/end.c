@@ -147,7 +147,7 @@ static struct ibv_qp *create_qp(const struct end *end)
 		.sq_sig_all = options.signal_all,
 		.comp_mask =
 			IBV_QP_INIT_ATTR_PD | IBV_QP_INIT_ATTR_SEND_OPS_FLAGS,
-		.pd = device()->pd,
+		.pd = options.pd ? options.pd : device()->pd,
 		.send_ops_flags =
 			IBV_QP_EX_WITH_SEND | IBV_QP_EX_WITH_SEND_WITH_IMM,
 	};
@@ -156,12 +156,15 @@ static struct ibv_qp *create_qp(const struct end *end)
 		return ibv_create_qp(attr.pd, (struct ibv_qp_init_attr *)&attr);
 	if (form.type != IBV_QPT_UD)
 		attr.send_ops_flags |= IBV_QP_EX_WITH_RDMA_WRITE |
-				       IBV_QP_EX_WITH_RDMA_WRITE_WITH_IMM;
-	if (form.type == IBV_QPT_RC)
+				       IBV_QP_EX_WITH_RDMA_WRITE_WITH_IMM |
+				       IBV_QP_EX_WITH_BIND_MW |
+				       IBV_QP_EX_WITH_LOCAL_INV;
+	if (form.type != IBV_QPT_UD && form.type != IBV_QPT_UC)
 		attr.send_ops_flags |= IBV_QP_EX_WITH_RDMA_READ |
+				       IBV_QP_EX_WITH_SEND_WITH_INV |
 				       IBV_QP_EX_WITH_ATOMIC_CMP_AND_SWP |
 				       IBV_QP_EX_WITH_ATOMIC_FETCH_AND_ADD;
-	return ibv_create_qp_ex(device()->context, &attr);
+	return ibv_create_qp_ex(attr.pd->context, &attr);
 }
 
 struct end *end_create(void)
@@ -266,11 +269,14 @@ static int required_mask(enum ibv_qp_type type, enum ibv_qp_state state)
 	if (state == IBV_QPS_INIT)
 		return IBV_QP_PKEY_INDEX | IBV_QP_PORT |
 		       (type == IBV_QPT_UD ? IBV_QP_QKEY : IBV_QP_ACCESS_FLAGS);
-	if (state == IBV_QPS_RTR && type == IBV_QPT_RC)
+	if (state == IBV_QPS_RTR &&
+	    (type == IBV_QPT_RC || type == IBV_QPT_XRC_RECV))
 		return path | IBV_QP_MAX_DEST_RD_ATOMIC | IBV_QP_MIN_RNR_TIMER;
 	if (state == IBV_QPS_RTR)
-		return type == IBV_QPT_UC ? path : 0;
-	if (type == IBV_QPT_RC)
+		return type == IBV_QPT_UD ? 0 : path;
+	if (type == IBV_QPT_XRC_RECV)
+		return IBV_QP_SQ_PSN | IBV_QP_TIMEOUT;
+	if (type == IBV_QPT_RC || type == IBV_QPT_XRC_SEND)
 		return IBV_QP_SQ_PSN | IBV_QP_TIMEOUT | IBV_QP_RETRY_CNT |
 		       IBV_QP_RNR_RETRY | IBV_QP_MAX_QP_RD_ATOMIC;
 	return IBV_QP_SQ_PSN;

@@ -113,6 +113,8 @@ const char *shell(const char *command);
 /* Divert stderr, here and in later peers, until softhca_spoke(). */
 void watch_stderr(void);
 bool softhca_spoke(void);
+/* The same, once a line with this text has come. */
+__attribute__((format(printf, 1, 2))) void expect_line(const char *format, ...);
 
 /* end.c: the device, memory, and connected queue pairs. */
 
@@ -171,6 +173,8 @@ extern struct options {
 	struct ibv_qp_cap cap;
 	bool signal_all;
 	struct ibv_srq *srq;
+	/* Instead of the device's. The case frees it. */
+	struct ibv_pd *pd;
 	/* By default an end makes its own CQs. */
 	struct ibv_cq *send_cq, *recv_cq;
 	struct ibv_comp_channel *channel;

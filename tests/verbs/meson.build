@@ -10,7 +10,8 @@ verbs_harness = static_library('harness',
 foreach topic : ['atomic', 'channel', 'concurrency', 'counters', 'cq',
                  'datagram', 'death', 'device', 'errors', 'links', 'loss',
                  'memory', 'order', 'process', 'qp', 'retry', 'reuse',
-                 'revoke', 'srq', 'transfer']
+                 'revoke', 'srq', 'transfer', 'window', 'paging', 'xrc',
+                 'keys', 'sharing', 'explain']
   executable('test_' + topic, 'test_' + topic + '.c',
     dependencies: verbs_test_dependencies,
     link_with: verbs_harness,

@@ -105,6 +105,16 @@ static void build_operation(struct ibv_qp_ex *qp, const struct ibv_send_wr *wr)
 					wr->wr.atomic.remote_addr,
 					wr->wr.atomic.compare_add);
 		break;
+	case IBV_WR_SEND_WITH_INV:
+		ibv_wr_send_inv(qp, wr->invalidate_rkey);
+		break;
+	case IBV_WR_LOCAL_INV:
+		ibv_wr_local_inv(qp, wr->invalidate_rkey);
+		break;
+	case IBV_WR_BIND_MW:
+		ibv_wr_bind_mw(qp, wr->bind_mw.mw, wr->bind_mw.rkey,
+			       &wr->bind_mw.bind_info);
+		break;
 	default:
 		fail_msg("no builder for opcode %d", wr->opcode);
 	}
@@ -143,7 +153,11 @@ int try_post(const struct end *end, struct request *request)
 			ibv_wr_set_ud_addr(qp, wr->wr.ud.ah,
 					   wr->wr.ud.remote_qpn,
 					   wr->wr.ud.remote_qkey);
-		build_data(qp, wr);
+		if (end->qp->qp_type == IBV_QPT_XRC_SEND)
+			ibv_wr_set_xrc_srqn(qp, wr->qp_type.xrc.remote_srqn);
+		if (wr->opcode != IBV_WR_LOCAL_INV &&
+		    wr->opcode != IBV_WR_BIND_MW)
+			build_data(qp, wr);
 	}
 	return ibv_wr_complete(qp);
 }

@@ -242,6 +242,39 @@ static void ping_pong_between_sleepers(void)
 	peer_finish(&peer);
 }
 
+static int moderate(struct ibv_cq *cq, uint16_t count, uint16_t period)
+{
+	return ibv_modify_cq(cq,
+			     &(struct ibv_modify_cq_attr){ IBV_CQ_ATTR_MODERATE,
+							   { count, period } });
+}
+
+/* An event comes no sooner than the period, unless the count is reached. */
+static void moderation(void)
+{
+	struct end *a, *b;
+	double start;
+
+	pair_with_channel(&a, &b);
+	assert_int_equal(moderate(a->send_cq, 3, 4096), EINVAL);
+	assert_ok(moderate(a->send_cq, 3, 4000));
+	arm(a->send_cq, false);
+	start = now_ms();
+	send_flagged(a, b, 0);
+	expect_notice(a, a->send_cq);
+	assert_true(now_ms() - start >= 4);
+
+	arm(a->send_cq, false);
+	for (int i = 0; i < 3; i++)
+		send_flagged(a, b, 0);
+	/* This takes the adapter's lock, so the third entry has had its event.
+	 */
+	end_state(a);
+	assert_true(readable_within(options.channel->fd, 0));
+	expect_notice(a, a->send_cq);
+	expect_no_notice();
+}
+
 const struct test_case cases[] = {
 	CASE(one_event_for_each_arming, 0),
 	CASE(send_completion_wakes_a_sleeper, ANY_TRANSPORT),
@@ -251,5 +284,6 @@ const struct test_case cases[] = {
 	CASE(hundreds_of_unread_events, 0),
 	CASE(destroying_a_cq_withdraws_its_events, 0),
 	CASE(ping_pong_between_sleepers, ANY_TRANSPORT),
+	CASE(moderation, 0),
 	END_OF_CASES,
 };

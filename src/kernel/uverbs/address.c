@@ -32,8 +32,8 @@ int address_check(const struct context *context,
 	    gid_is_ipv4(gid) != gid_is_ipv4(&source.gid))
 		return refuse(-EINVAL,
 			      "GID %u of %s and the destination are not both "
-			      "IPv4 or both IPv6",
-			      dest->sgid_index, device);
+			      "IPv4 or both IPv6; RoCEv2 over IPv4 is index %u",
+			      dest->sgid_index, device, ROCE_GID_INDEX);
 	return 0;
 }
 

@@ -42,8 +42,6 @@ struct context {
 	struct event_queue async_events;
 	/* The pages that the provider maps: see device.c. */
 	uint8_t *registers;
-	/* The provider's own, once its calls are wrapped. */
-	struct ibv_context *verbs;
 	struct list objects[OBJECT_TYPE_COUNT];
 	uint32_t object_counts[OBJECT_TYPE_COUNT];
 };

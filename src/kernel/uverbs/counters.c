@@ -25,19 +25,15 @@ static void destroy_counters(struct object *object, uint32_t *events_read)
 
 int method_create_counters(struct call *call)
 {
-	struct ib_uverbs_attr *handle =
-		call_attribute(call, UVERBS_ATTR_CREATE_COUNTERS_HANDLE);
 	struct user_counters *counters;
 
-	if (!handle)
-		return -EINVAL;
 	counters = object_create(call->context, OBJECT_COUNTERS,
 				 sizeof(*counters));
 	if (!counters)
 		return -ENOMEM;
 	counters->object.destroy = destroy_counters;
-	handle->data = counters->object.handle;
-	return 0;
+	return call_write_handle(call, UVERBS_ATTR_CREATE_COUNTERS_HANDLE,
+				 &counters->object);
 }
 
 int method_destroy_counters(struct call *call)
@@ -53,7 +49,8 @@ static int set_points(struct user_counters *counters,
 	struct mlx5_ib_flow_counters_desc *points;
 
 	if (!data->ncounters || data->ncounters > MAX_POINTS)
-		return -EINVAL;
+		return refuse(-EINVAL, "a counters object has 1 to %zu points",
+			      MAX_POINTS);
 	if (user_memory_check(data->counters_data, size, false))
 		return -EFAULT;
 	points = realloc(counters->points, size);
@@ -64,7 +61,8 @@ static int set_points(struct user_counters *counters,
 	counters->point_count = data->ncounters;
 	for (uint32_t i = 0; i < counters->point_count; i++)
 		if (points[i].description > IBV_COUNTER_BYTES)
-			return -EINVAL;
+			return refuse(-EINVAL, "a point counts packets or "
+					       "bytes, and nothing else");
 	return 0;
 }
 

@@ -167,7 +167,10 @@ int command_create_cq(struct call *call)
 	if (request->comp_channel >= 0) {
 		channel = channel_get(call, request->comp_channel);
 		if (!channel)
-			return -EBADF;
+			return refuse(-EBADF,
+				      "descriptor %d is no completion channel "
+				      "of this process",
+				      request->comp_channel);
 	}
 	err = create_cq(call, &ring, channel);
 	if (err)

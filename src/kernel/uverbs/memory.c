@@ -160,7 +160,8 @@ int command_rereg_mr(struct call *call)
 	int err;
 
 	if (!request->flags)
-		return -EINVAL;
+		return refuse(-EINVAL,
+			      "ibv_rereg_mr() is given nothing to change");
 	if (request->flags & ~IBV_REREG_MR_FLAGS_SUPPORTED)
 		return -EOPNOTSUPP;
 	mr = object_find(call->context, OBJECT_MR, request->mr_handle);

@@ -48,6 +48,7 @@ struct user_qp {
 	struct ib_uverbs_modify_qp attributes;
 	struct ib_uverbs_qp_cap capacity;
 	bool signals_all;
+	bool explained_post;
 	/* enum rule_flag, for the flows that lead to it. */
 	uint8_t rule_flags;
 	/* Not 0 for a hash QP, which has nothing in `qp` but its service. */

@@ -19,7 +19,8 @@ int command_query_port(struct call *call)
 	const struct fabric *fabric = endpoint.fabric;
 
 	if (request->port_num != 1)
-		return -EINVAL;
+		return refuse(-EINVAL, "%s has only port 1, and no port %u",
+			      call->context->node->device, request->port_num);
 	*response = (struct ib_uverbs_query_port_resp){
 		.port_cap_flags = port_capabilities(fabric, hca->port),
 		.max_msg_sz = MAX_MESSAGE_SIZE,

@@ -39,7 +39,7 @@ static int service_of(uint8_t type)
 	case IB_UVERBS_QPT_DRIVER:
 		return -EOPNOTSUPP;
 	default:
-		return -EINVAL;
+		return refuse(-EINVAL, "there is no QP type %u", type);
 	}
 }
 
@@ -146,8 +146,12 @@ static int check_features(const struct call *call, bool raw)
 		return -EOPNOTSUPP;
 	if (!raw)
 		return 0;
-	if (!call->context->hca.ethernet || request->is_srq)
+	/* On InfiniBand, programs probe for it. */
+	if (!call->context->hca.ethernet)
 		return -EOPNOTSUPP;
+	if (request->is_srq)
+		return refuse(-EOPNOTSUPP,
+			      "a raw packet QP cannot have an SRQ");
 	return endpoint_map_steering();
 }
 

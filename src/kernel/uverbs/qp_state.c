@@ -248,7 +248,7 @@ int command_modify_qp(struct call *call)
 	if (!user)
 		return -EINVAL;
 	if (user->hash)
-		return -ENOSYS;
+		return refuse(-ENOSYS, "an RSS QP has no state or attributes");
 	if (mask & ~(STANDARD_ATTRIBUTES | IBV_QP_RATE_LIMIT))
 		return -EOPNOTSUPP;
 	state = mask & IBV_QP_STATE ? request->qp_state : user->qp.state;
@@ -287,7 +287,7 @@ int command_query_qp(struct call *call)
 	if (!user)
 		return -EINVAL;
 	if (user->hash)
-		return -ENOSYS;
+		return refuse(-ENOSYS, "an RSS QP has no state or attributes");
 	qp = &user->qp;
 	*response = (struct ib_uverbs_query_qp_resp){
 		.dest = user->attributes.dest,

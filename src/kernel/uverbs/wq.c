@@ -38,7 +38,9 @@ static int check_request(const struct call *call, struct receive_queue *queue)
 	    (request->create_flags & ~IB_UVERBS_WQ_FLAGS_CVLAN_STRIPPING))
 		return -EOPNOTSUPP;
 	if (request->wq_type != IB_UVERBS_WQT_RQ || !driver->rq_wqe_count)
-		return -EINVAL;
+		return refuse(
+			-EINVAL,
+			"a WQ needs type IBV_WQT_RQ, and a max_wr above 0");
 	err = receive_ring_describe(driver->buf_addr, driver->db_addr,
 				    driver->rq_wqe_count, driver->rq_wqe_shift,
 				    queue);
@@ -103,8 +105,13 @@ int command_modify_wq(struct call *call)
 		object_find(call->context, OBJECT_WQ, request->wq_handle);
 	uint32_t mask = request->attr_mask, from = IBV_WQS_RESET, to;
 
-	if (!wq || !mask || (mask & ~WQ_ATTRIBUTES))
+	if (!wq)
 		return -EINVAL;
+	if (!mask || (mask & ~WQ_ATTRIBUTES))
+		return refuse(
+			-EINVAL,
+			"WQ %#x: attr_mask %#x is empty, or has unknown bits",
+			wq->qp.number, mask);
 	while (from < IBV_WQS_ERR && wq_states[from].as_qp != wq->qp.state)
 		from++;
 	to = mask & IBV_WQ_ATTR_STATE ? request->wq_state : from;

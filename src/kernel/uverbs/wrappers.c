@@ -2,6 +2,7 @@
 
 #include "adapter/drive.h"
 #include "kernel/uverbs/call.h"
+#include "kernel/uverbs/posting.h"
 
 /* The provider's own calls, which are the same in all its contexts. */
 static struct ibv_context_ops provider;
@@ -65,8 +66,11 @@ static int post_send(struct ibv_qp *qp, struct ibv_send_wr *request,
 	}
 	err = provider.post_send(qp, request, bad);
 	user = find_qp(qp);
-	if (is_live(user))
-		drive_after_send(&user->qp);
+	if (!is_live(user))
+		return err;
+	if (unlikely(err))
+		posting_explain_send(user, *bad, err);
+	drive_after_send(&user->qp);
 	return err;
 }
 
@@ -84,8 +88,11 @@ static int post_recv(struct ibv_qp *qp, struct ibv_recv_wr *request,
 	}
 	err = provider.post_recv(qp, request, bad);
 	user = find_qp(qp);
-	if (is_live(user))
-		drive_after_receive(&user->qp);
+	if (!is_live(user))
+		return err;
+	if (unlikely(err))
+		posting_explain_receive(user, *bad);
+	drive_after_receive(&user->qp);
 	return err;
 }
 
@@ -104,8 +111,11 @@ static int wr_complete(struct ibv_qp_ex *qp)
 		return err;
 	}
 	err = user->wr_complete(qp);
-	if (is_live(user))
-		drive_after_send(&user->qp);
+	if (!is_live(user))
+		return err;
+	if (unlikely(err))
+		posting_explain_send(user, NULL, err);
+	drive_after_send(&user->qp);
 	return err;
 }
 
@@ -168,15 +178,16 @@ static bool is_writable(const void *memory, size_t size)
 	return !user_memory_check((uintptr_t)memory, size, true);
 }
 
-static bool wrap_context(struct context *context, struct ibv_context *verbs)
+/* One opening has several, when the program imports it. */
+static bool wrap_context(struct ibv_context *verbs)
 {
 	struct verbs_context *extended;
 
-	if (context->verbs)
-		return context->verbs == verbs;
 	if (!is_writable(verbs, sizeof(*verbs)) ||
 	    verbs->num_comp_vectors != COMPLETION_VECTORS)
 		return false;
+	if (verbs->ops.post_send == post_send)
+		return true;
 	extended = verbs_get_ctx_op(verbs, query_rt_values);
 	if (!extended)
 		return false;
@@ -192,7 +203,6 @@ static bool wrap_context(struct context *context, struct ibv_context *verbs)
 	verbs->ops.poll_cq = poll_cq;
 	verbs->ops.req_notify_cq = req_notify_cq;
 	extended->query_rt_values = query_clock;
-	context->verbs = verbs;
 	return true;
 }
 
@@ -201,7 +211,7 @@ void wrap_cq(struct user_cq *user)
 	struct ibv_cq_ex *cq = to_pointer(user->cq.async_events.cookie);
 
 	if (environment_flag(ENV_NO_INLINE) || !is_writable(cq, sizeof(*cq)) ||
-	    !wrap_context(user->object.context, cq->context))
+	    !wrap_context(cq->context))
 		return;
 	/* The command does not say whether anyone will read a timestamp. */
 	user->cq.timestamps =
@@ -214,10 +224,9 @@ void wrap_cq(struct user_cq *user)
 void wrap_qp(struct user_qp *user)
 {
 	struct ibv_qp_ex *qp = to_pointer(user->qp.events.cookie);
-	const struct ibv_context *verbs = user->object.context->verbs;
 
-	if (!verbs || !is_writable(qp, sizeof(*qp)) ||
-	    qp->qp_base.context != verbs || !qp->wr_start)
+	if (environment_flag(ENV_NO_INLINE) || !is_writable(qp, sizeof(*qp)) ||
+	    !wrap_context(qp->qp_base.context) || !qp->wr_start)
 		return;
 	user->wr_start = qp->wr_start;
 	qp->wr_start = wr_start;
