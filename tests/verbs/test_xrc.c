@@ -246,10 +246,12 @@ static void a_file_names_a_domain(void)
 	int fd = open("domain", O_RDONLY | O_CREAT, 0600);
 	struct ibv_context *second = open_context();
 	struct end *end = initiator_create();
-	struct ibv_xrcd *domain, *same;
+	/* These two are never freed, and static so that they stay reachable. */
+	static struct ibv_xrcd *same;
+	static struct ibv_qp *opened;
+	struct ibv_xrcd *domain;
 	struct inbox inbox;
 	struct end target;
-	struct ibv_qp *opened;
 
 	assert_refused(open_domain(second, fd, 0), EAGAIN);
 	domain = open_domain(device()->context, fd, O_CREAT | O_EXCL);
@@ -276,8 +278,6 @@ static void a_file_names_a_domain(void)
 	inbox_destroy(&inbox);
 	assert_ok(ibv_close_xrcd(domain));
 	assert_refused(open_domain(device()->context, fd, 0), EAGAIN);
-	free(opened);
-	free(same);
 }
 
 const struct test_case cases[] = {

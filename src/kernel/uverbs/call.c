@@ -19,7 +19,7 @@ struct method {
 	unsigned int attribute_count;
 	/* It does not need a context on a working device, or checks itself. */
 	bool always;
-	/* It works in a forked child too. */
+	/* It works in a forked child too, or checks itself. */
 	bool inherited;
 };
 
@@ -29,7 +29,7 @@ static const struct method methods[] = {
 	  ATTRIBUTES(UVERBS_ATTR_CORE_IN, UVERBS_ATTR_CORE_OUT,
 		     UVERBS_ATTR_WRITE_CMD, UVERBS_ATTR_UHW_IN,
 		     UVERBS_ATTR_UHW_OUT),
-	  .always = true },
+	  .always = true, .inherited = true },
 	{ UVERBS_OBJECT_DEVICE, UVERBS_METHOD_QUERY_GID_ENTRY,
 	  method_query_gid_entry,
 	  ATTRIBUTES(UVERBS_ATTR_QUERY_GID_ENTRY_PORT,

@@ -7,6 +7,8 @@ enum command_flag {
 	/* It works after a fatal error, so that a program can clean up. */
 	CLEANS_UP = 1 << 1,
 	BEFORE_CONTEXT = 1 << 2,
+	/* It works in a forked child too. */
+	INHERITED = 1 << 3,
 };
 
 struct command {
@@ -29,7 +31,8 @@ struct command {
 
 static const struct command commands[] = {
 	[IB_USER_VERBS_CMD_GET_CONTEXT] = ANSWERED(get_context, BEFORE_CONTEXT),
-	[IB_USER_VERBS_CMD_QUERY_DEVICE] = ANSWERED(query_device, AS_EXTENDED),
+	[IB_USER_VERBS_CMD_QUERY_DEVICE] =
+		ANSWERED(query_device, AS_EXTENDED | INHERITED),
 	[IB_USER_VERBS_CMD_QUERY_PORT] = ANSWERED(query_port, 0),
 	[IB_USER_VERBS_CMD_ALLOC_PD] = ANSWERED(alloc_pd, 0),
 	[IB_USER_VERBS_CMD_DEALLOC_PD] = PLAIN(dealloc_pd, CLEANS_UP),
@@ -68,7 +71,7 @@ static const struct command extended_commands[] = {
 	[IB_USER_VERBS_EX_CMD_QUERY_DEVICE] = { command_query_device,
 						SIZE(ex_query_device),
 						SIZE(query_device_resp) + 8,
-						0 },
+						INHERITED },
 	[IB_USER_VERBS_EX_CMD_CREATE_CQ] = { command_create_cq,
 					     offsetof(struct
 						      ib_uverbs_ex_create_cq,
@@ -135,6 +138,9 @@ int call_command(struct call *call, uint64_t number,
 
 	if (!command)
 		return -EOPNOTSUPP;
+	if (context_is_inherited(call->context) &&
+	    !(command->flags & INHERITED))
+		return -EIO;
 	if (call_read(call, UVERBS_ATTR_UHW_IN, &driver_request))
 		return -EFAULT;
 	call->response_size = response->size;
