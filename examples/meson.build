@@ -1,2 +1,3 @@
 subdir('ethernet')
 subdir('management')
+subdir('debugging')

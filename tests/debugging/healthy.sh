@@ -33,13 +33,25 @@ test_perftest() {
 	done
 }
 
-# variants: default rdma-core
-test_ucx() {
-	printf '%s\n' 'small -t tag_lat -s 8' 'copied -t tag_bw -s 4000' \
-		'large -t tag_bw -s 1000000' 'put -t ucp_put_bw -s 65536' \
-		'get -t ucp_get -s 65536' 'atomic -t ucp_fadd -s 8' >batch
+# clean_ucx TEST:SIZE...
+clean_ucx() {
+	local item
+
+	for item; do
+		echo "$item -t ${item%:*} -s ${item#*:}"
+	done >batch
 	UCX_TLS=rc_verbs,ud_verbs UCX_NET_DEVICES=mlx5_0:1 \
 		clean_pair ucx_perftest -b batch -n 100 -w 1 -f
+}
+
+# variants: default rdma-core
+test_ucx_messages() {
+	clean_ucx tag_lat:8 tag_bw:4000 tag_bw:1000000
+}
+
+# A large ucp_put_bw does write to a buffer that is being sent.
+test_ucx_one_sided() {
+	clean_ucx ucp_put_lat:65536 ucp_put_bw:8 ucp_get:65536 ucp_fadd:8
 }
 
 test_mpi() {

@@ -1,11 +1,17 @@
 no_lto = ['b_lto=false']
-executable('traffic', 'traffic.c', 'link.c',
+link = declare_dependency(
+  sources: link_sources,
+  include_directories: link_include,
   dependencies: [verbs, threads],
+)
+
+executable('traffic', 'traffic.c',
+  dependencies: link,
   override_options: no_lto,
 )
 
-executable('mistakes', 'mistakes.c', 'link.c',
-  dependencies: verbs,
+executable('mistakes', 'mistakes.c',
+  dependencies: link,
   override_options: no_lto,
 )
 
@@ -14,17 +20,17 @@ if get_option('b_sanitize') == 'none'
   foreach sanitizer : ['address', 'thread']
     flag = '-fsanitize=' + sanitizer
     if cc.has_link_argument(flag)
-      executable('traffic_' + sanitizer, 'traffic.c', 'link.c',
+      executable('traffic_' + sanitizer, 'traffic.c',
         c_args: flag,
         link_args: flag,
-        dependencies: [verbs, threads],
+        dependencies: link,
         override_options: no_lto,
       )
     endif
   endforeach
 
-  shared_module('plugin', 'plugin.c', 'traffic.c', 'link.c',
-    dependencies: [verbs, threads],
+  shared_module('plugin', 'plugin.c', 'traffic.c',
+    dependencies: link,
     override_options: no_lto,
   )
   foreach name, flags : { 'loader': [], 'loader_runpath': ['-Wl,-rpath,$ORIGIN'] }

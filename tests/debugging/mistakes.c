@@ -28,8 +28,8 @@ static void connect_ends(void)
 {
 	end_open(&near, pd, map(), SIZE);
 	end_open(&far, pd, map(), SIZE);
-	end_connect(&near, card_of(&far));
-	end_connect(&far, card_of(&near));
+	end_connect(&near, card_of(&far), USUAL_TIMEOUT);
+	end_connect(&far, card_of(&near), USUAL_TIMEOUT);
 }
 
 static void write_signaled(void)
@@ -275,7 +275,7 @@ static void cq_after_reset(void)
 	for (int round = 0; round < 3; round++) {
 		require(!ibv_modify_qp(near.qp, &(struct ibv_qp_attr){ 0 },
 				       IBV_QP_STATE));
-		end_connect(&near, near.remote);
+		end_connect(&near, near.remote, USUAL_TIMEOUT);
 		for (int i = 0; i < DEPTH - mended; i++)
 			post_receive(&near, 0, MESSAGE);
 		write_signaled();

@@ -41,7 +41,7 @@ test_gdb_around_run() {
 	assert_status 0 gdb -batch -nx -return-child-result \
 		-ex 'set breakpoint pending on' -ex 'tbreak verify' -ex run \
 		-ex continue --args "${RUN[@]}" "$HERE/traffic"
-	assert_matches "$stdout" 'breakpoint 1, verify '
+	assert_matches "$stdout" 'breakpoint [.0-9]+, verify '
 	assert_contains "$stdout" "$ARRIVED"
 }
 

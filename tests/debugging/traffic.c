@@ -37,29 +37,18 @@ static __attribute__((noinline)) void verify(const struct end *end,
 		require(end->bytes[i] == byte_at(i));
 }
 
-static void swap(void *data, size_t size)
-{
-	require(write(channel, data, size) == (ssize_t)size);
-	require(read(channel, data, size) == (ssize_t)size);
-}
-
-static void meet(void)
-{
-	swap(&(char){ 0 }, 1);
-}
-
 static void lead(const struct end *end, size_t at, uint32_t size)
 {
 	fill(end, at, size);
 	fill(end, at + size, size);
-	meet();
+	meet(channel);
 	post(end, IBV_WR_SEND, IBV_SEND_SIGNALED, at, size);
 	complete(end);
 	post(end, IBV_WR_RDMA_WRITE, IBV_SEND_SIGNALED, at + size, size);
 	complete(end);
 	post(end, IBV_WR_RDMA_READ, IBV_SEND_SIGNALED, at + 2UL * size, size);
 	complete(end);
-	meet();
+	meet(channel);
 	verify(end, at + 2UL * size, size);
 }
 
@@ -68,8 +57,8 @@ static void follow(const struct end *end, size_t at, uint32_t size)
 {
 	fill(end, at + 2UL * size, size);
 	post_receive(end, at, size);
-	meet();
-	meet();
+	meet(channel);
+	meet(channel);
 	complete(end);
 	verify(end, at, 2UL * size);
 	memset(end->bytes + at, 0, 3UL * size);
@@ -107,8 +96,8 @@ static void exchange(bool is_parent, const char *flaw)
 
 	end_open(&end, pd, bytes, size);
 	card = card_of(&end);
-	swap(&card, sizeof(card));
-	end_connect(&end, card);
+	swap(channel, &card, sizeof(card));
+	end_connect(&end, card, USUAL_TIMEOUT);
 	for (size_t i = 0; i < 2 * sizeof(sizes) / sizeof(*sizes); i++) {
 		(i % 2 == is_parent ? lead : follow)(&end, at, sizes[i / 2]);
 		at += 3UL * sizes[i / 2];

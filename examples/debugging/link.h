@@ -1,7 +1,4 @@
-/*
- * Connected queue pairs for this folder's programs. They are built with
- * sanitizers and as plug-ins, so they use libibverbs and nothing else.
- */
+/* Connected queue pairs, on libibverbs and nothing else. */
 #pragma once
 
 #include <infiniband/verbs.h>
@@ -15,6 +12,8 @@
 	(IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_REMOTE_WRITE |                    \
 	 IBV_ACCESS_REMOTE_READ | IBV_ACCESS_REMOTE_ATOMIC)
 #define DEPTH 16
+/* 67 ms. */
+#define USUAL_TIMEOUT 14
 
 #define require(condition)                                                     \
 	((condition) ? (void)0 : give_up(__FILE__, __LINE__, #condition))
@@ -48,9 +47,12 @@ struct ibv_qp_init_attr_ex qp_plan(struct ibv_pd *pd, struct ibv_cq *cq);
 void end_open(struct end *end, struct ibv_pd *pd, void *bytes, size_t size);
 /* Destroy whichever of its objects is not NULL. */
 void end_close(struct end *end);
+/* Exchange `data` with the process at a socket's other end; or just wait. */
+void swap(int channel, void *data, size_t size);
+void meet(int channel);
 struct card card_of(const struct end *end);
 /* Take the QP to RTS, on InfiniBand. */
-void end_connect(struct end *end, struct card remote);
+void end_connect(struct end *end, struct card remote, uint8_t timeout);
 
 /* For the same range of both ends' memory. */
 void post(const struct end *end, enum ibv_wr_opcode opcode, unsigned int flags,

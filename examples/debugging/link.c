@@ -70,6 +70,17 @@ void end_close(struct end *end)
 	*end = (struct end){ 0 };
 }
 
+void swap(int channel, void *data, size_t size)
+{
+	require(write(channel, data, size) == (ssize_t)size);
+	require(read(channel, data, size) == (ssize_t)size);
+}
+
+void meet(int channel)
+{
+	swap(channel, &(char){ 0 }, 1);
+}
+
 struct card card_of(const struct end *end)
 {
 	struct ibv_port_attr port;
@@ -79,7 +90,7 @@ struct card card_of(const struct end *end)
 			      (uintptr_t)end->bytes };
 }
 
-void end_connect(struct end *end, struct card remote)
+void end_connect(struct end *end, struct card remote, uint8_t timeout)
 {
 	static const int masks[] = {
 		[IBV_QPS_INIT] =
@@ -100,7 +111,7 @@ void end_connect(struct end *end, struct card remote)
 		.max_rd_atomic = 4,
 		.max_dest_rd_atomic = end->served_reads ? end->served_reads : 4,
 		.min_rnr_timer = 12,
-		.timeout = 14,
+		.timeout = timeout,
 		.retry_cnt = 7,
 		.rnr_retry = 7,
 	};
