@@ -27,42 +27,13 @@ void census_note_qp(const struct qp *qp)
 	store_release(&record->state, qp->state);
 }
 
-/* Flushes are counted as errors first, so they take that back. */
-static const struct trouble {
-	uint8_t kind;
-	int8_t step;
-} troubles[COUNTER_STORED] = {
-	[COUNTER_REQ_CQE_ERROR] = { CENSUS_ERRORS, 1 },
-	[COUNTER_RESP_CQE_ERROR] = { CENSUS_ERRORS, 1 },
-	[COUNTER_REQ_CQE_FLUSH_ERROR] = { CENSUS_ERRORS, -1 },
-	[COUNTER_RESP_CQE_FLUSH_ERROR] = { CENSUS_ERRORS, -1 },
-	[COUNTER_RESP_REMOTE_ACCESS_ERRORS] = { CENSUS_ERRORS, 1 },
-	[COUNTER_RNR_NAK_RETRY_ERR] = { CENSUS_RETRIES, 1 },
-	[COUNTER_PACKET_SEQ_ERR] = { CENSUS_RETRIES, 1 },
-	[COUNTER_IMPLIED_NAK_SEQ_ERR] = { CENSUS_RETRIES, 1 },
-	[COUNTER_LOCAL_ACK_TIMEOUT_ERR] = { CENSUS_RETRIES, 1 },
-	[COUNTER_XMIT_DISCARDS] = { CENSUS_DROPS, 1 },
-	[COUNTER_PKEY_VIOLATIONS] = { CENSUS_DROPS, 1 },
-	[COUNTER_QKEY_VIOLATIONS] = { CENSUS_DROPS, 1 },
-	[COUNTER_OUT_OF_BUFFER] = { CENSUS_DROPS, 1 },
-	[COUNTER_OUT_OF_SEQUENCE] = { CENSUS_DROPS, 1 },
-	[COUNTER_DUPLICATE_REQUEST] = { CENSUS_DROPS, 1 },
-};
-
-/* Any other counter that moves with these says more about the cause. */
-static bool is_about_completion(enum counter counter)
-{
-	return counter == COUNTER_REQ_CQE_ERROR ||
-	       counter == COUNTER_RESP_CQE_ERROR || troubles[counter].step < 0;
-}
-
 APART void census_note_trouble(struct census_qp *record, enum counter counter)
 {
-	const struct trouble *trouble = &troubles[counter];
+	const struct trouble *trouble = &counter_troubles[counter];
 	uint32_t *count = &record->troubles[trouble->kind];
 
 	store_relaxed(count, *count + trouble->step);
-	if (!is_about_completion(counter))
+	if (trouble->is_cause)
 		store_relaxed(&record->last_trouble, counter);
 }
 

@@ -6,12 +6,16 @@
 #include "cli/command.h"
 
 static const struct command *const commands[] = {
-	&run_command,	  &up_command,	     &down_command,
-	&status_command,  &env_command,	     &link_command,
-	&route_command,	  &topology_command, &counter_command,
-	&reg_command,	  &sysfs_command,    &fault_command,
-	&capture_command, &flows_command,    &replay_command,
-	&tap_command,	  &doctor_command,   &doctor_devices_command,
+	&run_command,	  &up_command,
+	&down_command,	  &status_command,
+	&top_command,	  &graph_command,
+	&env_command,	  &link_command,
+	&route_command,	  &topology_command,
+	&counter_command, &reg_command,
+	&sysfs_command,	  &fault_command,
+	&capture_command, &flows_command,
+	&replay_command,  &tap_command,
+	&doctor_command,  &doctor_devices_command,
 	&daemon_command,
 };
 

@@ -15,6 +15,7 @@ configure_file(
 subdir('counters')
 subdir('ethernet')
 subdir('faults')
+subdir('views')
 
 cli_sources = cli_counters_sources + cli_ethernet_sources + cli_faults_sources + files(
   'background.c',
@@ -34,6 +35,7 @@ cli_sources = cli_counters_sources + cli_ethernet_sources + cli_faults_sources +
   'program.c',
   'roce_options.c',
   'route.c',
+  'route_ends.c',
   'run.c',
   'self.c',
   'status.c',
@@ -41,4 +43,4 @@ cli_sources = cli_counters_sources + cli_ethernet_sources + cli_faults_sources +
   'target.c',
   'topology.c',
   'up.c',
-)
+) + cli_views_sources

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "fabric/route.h"
+#include "link/census_trouble.h"
 #include "link/home.h"
 
 /* Objects with a higher handle, and contexts beyond these, are not listed. */
@@ -61,23 +62,13 @@ struct census_object {
 	};
 };
 
-enum census_trouble {
-	/* Work that failed, not counting what was flushed behind it. */
-	CENSUS_ERRORS,
-	/* Timeouts and NAKs that made it send again. */
-	CENSUS_RETRIES,
-	/* Packets that it had to discard. */
-	CENSUS_DROPS,
-	CENSUS_TROUBLE_COUNT,
-};
-
 /* The data path writes the first line only. */
 struct census_qp {
 	_Alignas(CACHE_LINE) struct traffic traffic[WAY_COUNT];
 	/* The PSN after the last request that completed. */
 	uint32_t send_psn;
-	uint32_t troubles[CENSUS_TROUBLE_COUNT];
-	/* The enum counter of the last one. */
+	uint32_t troubles[TROUBLE_KIND_COUNT];
+	/* The enum counter that last named a cause, or 0. */
 	uint8_t last_trouble;
 	/* enum ibv_qp_state. */
 	uint8_t state;
@@ -96,8 +87,7 @@ struct census {
 	uint32_t object_end;
 	struct census_object contexts[CENSUS_CONTEXTS];
 	_Alignas(CACHE_LINE) struct census_object objects[CENSUS_OBJECTS];
-	/* By slot, as in the home. Later QPs share the last, which is unread.
-	 */
+	/* By slot, as in the home. Later QPs share the last, unread. */
 	struct census_qp qps[CENSUS_QPS + 1];
 };
 

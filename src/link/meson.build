@@ -1,6 +1,7 @@
 link_sources = files(
   'bulk.c',
   'capture.c',
+  'census_trouble.c',
   'census_view.c',
   'congestion.c',
   'direct.c',

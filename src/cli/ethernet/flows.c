@@ -1,29 +1,9 @@
 #include <stdio.h>
 
 #include "base/log.h"
-#include "base/shared_memory.h"
 #include "cli/command.h"
 #include "cli/ethernet/ethernet_port.h"
 #include "cli/ethernet/explain.h"
-
-/* Looking needs no membership. */
-static const struct steering *map_steering(const struct target *target)
-{
-	struct request request = { .type = REQUEST_STEERING };
-	const struct steering *steering;
-	struct message_fds take;
-	struct reply reply;
-	int err = daemon_call(target->socket, &request, NULL, &reply, &take);
-
-	if (err)
-		return refuse(NULL, "fabric '%s' gave no steering tables: %s",
-			      target->name, strerror(-err));
-	steering = shared_memory_map(take.fd[0], sizeof(*steering));
-	if (!steering)
-		log_line("cannot map the steering tables: %m");
-	message_fds_close(&take);
-	return steering;
-}
 
 static bool list(const struct tables *tables, bool as_json)
 {
@@ -56,7 +36,7 @@ static int run_flows(const struct arguments *arguments)
 	attachment = ethernet_attach(&target, arguments);
 	if (!attachment)
 		return EXIT_FAILURE;
-	tables = (struct tables){ attachment->fabric, map_steering(&target) };
+	tables = (struct tables){ attachment->fabric, tables_map(&target) };
 	if (!tables.steering)
 		return EXIT_FAILURE;
 	if (!capture)

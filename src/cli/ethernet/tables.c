@@ -1,5 +1,7 @@
 #include "cli/ethernet/tables.h"
 
+#include "base/log.h"
+#include "base/shared_memory.h"
 #include "cli/ethernet/match_text.h"
 #include "cli/port_name.h"
 #include "fabric/member.h"
@@ -21,6 +23,24 @@ static const char *const kind_names[RULE_KIND_COUNT] = {
 	[RULE_DEFAULT] = "default",
 	[RULE_SNIFFER] = "sniffer",
 };
+
+const struct steering *tables_map(const struct target *target)
+{
+	struct request request = { .type = REQUEST_STEERING };
+	const struct steering *steering;
+	struct message_fds take;
+	struct reply reply;
+	int err = daemon_call(target->socket, &request, NULL, &reply, &take);
+
+	if (err)
+		return refuse(NULL, "fabric '%s' gave no steering tables: %s",
+			      target->name, strerror(-err));
+	steering = shared_memory_map(take.fd[0], sizeof(*steering));
+	if (!steering)
+		log_line("cannot map the steering tables: %m");
+	message_fds_close(&take);
+	return steering;
+}
 
 static json_t *describe_port(const struct tables *tables, uint32_t port)
 {

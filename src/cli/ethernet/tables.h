@@ -3,7 +3,7 @@
 
 #include <jansson.h>
 
-#include "fabric/model.h"
+#include "cli/target.h"
 #include "steering/steering.h"
 
 /* Others may change them meanwhile. */
@@ -13,6 +13,9 @@ struct tables {
 };
 
 extern const char *const drop_reason_names[DROP_REASON_COUNT];
+
+/* Looking needs no membership. NULL after a line that says why. */
+const struct steering *tables_map(const struct target *target);
 
 /* An object with the arrays "rules", "rss" and "drops". */
 json_t *tables_describe(const struct tables *tables);
@@ -30,4 +33,5 @@ static inline long long integer_at(const json_t *object, const char *key)
 
 /* "rule 3 (pid 71, priority 0): MATCH -> ACTIONS", with no newline. */
 void print_rule(const json_t *rule);
+void print_actions(FILE *out, const json_t *rule);
 void print_tables(const json_t *description);

@@ -8,24 +8,24 @@ static bool flag_at(const json_t *object, const char *key)
 	return json_is_true(json_object_get(object, key));
 }
 
-static void print_actions(const json_t *rule)
+void print_actions(FILE *out, const json_t *rule)
 {
 	const json_t *counter = json_object_get(rule, "counter");
 
 	if (flag_at(rule, "drop"))
-		printf("drop");
+		fprintf(out, "drop");
 	else if (integer_at(rule, "rss"))
-		printf("rss %lld", integer_at(rule, "rss"));
+		fprintf(out, "rss %lld", integer_at(rule, "rss"));
 	else if (integer_at(rule, "queue"))
-		printf("queue %#llx", integer_at(rule, "queue"));
+		fprintf(out, "queue %#llx", integer_at(rule, "queue"));
 	else
-		printf("allow");
+		fprintf(out, "allow");
 	if (integer_at(rule, "tag"))
-		printf(", tag %lld", integer_at(rule, "tag"));
+		fprintf(out, ", tag %lld", integer_at(rule, "tag"));
 	if (counter)
-		printf(", counter %lld", integer_at(counter, "id"));
+		fprintf(out, ", counter %lld", integer_at(counter, "id"));
 	if (flag_at(rule, "dont_trap"))
-		printf(", continue");
+		fprintf(out, ", continue");
 }
 
 void print_rule(const json_t *rule)
@@ -41,7 +41,7 @@ void print_rule(const json_t *rule)
 	else
 		printf("priority %lld", integer_at(rule, "priority"));
 	printf("): %s -> ", text_at(rule, "match"));
-	print_actions(rule);
+	print_actions(stdout, rule);
 }
 
 static void print_rules(const json_t *rules)

@@ -5,6 +5,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "base/array.h"
 #include "fabric/member.h"
 #include "kernel/netlink/nldev.h"
 #include "link/census_view.h"
@@ -36,7 +37,6 @@ struct inventory {
 	/* By kind; QPs then by their SRQ when SRQs are kept; then by id. */
 	struct resource *resources;
 	size_t count;
-	size_t room;
 	bool failed;
 };
 
@@ -56,18 +56,14 @@ static void describe_qp(const struct census_view *view, struct resource *qp)
 
 static struct resource *add_resource(struct inventory *inventory)
 {
-	if (inventory->count == inventory->room) {
-		size_t room = MAX(2 * inventory->room, 64);
-		struct resource *resources = reallocarray(
-			inventory->resources, room, sizeof(*resources));
+	struct resource *resources = array_make_room(
+		inventory->resources, inventory->count, sizeof(*resources));
 
-		inventory->failed |= !resources;
-		if (!resources)
-			return NULL;
-		inventory->resources = resources;
-		inventory->room = room;
-	}
-	return &inventory->resources[inventory->count++];
+	inventory->failed |= !resources;
+	if (!resources)
+		return NULL;
+	inventory->resources = resources;
+	return &resources[inventory->count++];
 }
 
 static void add_member(const struct census_view *view, void *argument)
@@ -103,20 +99,15 @@ static uint32_t srq_of(const struct resource *qp)
 		       : qp->first_id + qp->object.queue;
 }
 
-static int compare_numbers(uint32_t a, uint32_t b)
-{
-	return (a > b) - (a < b);
-}
-
 static int compare_resources(const void *first, const void *second, void *kept)
 {
 	const struct resource *a = first, *b = second;
-	int order = compare_numbers(a->object.tag.kind, b->object.tag.kind);
+	int order = COMPARE(a->object.tag.kind, b->object.tag.kind);
 
 	if (!order && a->object.tag.kind == CENSUS_QP &&
 	    (*(unsigned int *)kept & 1U << CENSUS_SRQ))
-		order = compare_numbers(srq_of(a), srq_of(b));
-	return order ? order : compare_numbers(a->id, b->id);
+		order = COMPARE(srq_of(a), srq_of(b));
+	return order ? order : COMPARE(a->id, b->id);
 }
 
 /* The caller frees `resources`, whatever the result. */

@@ -1,0 +1,149 @@
+#include <errno.h>
+#include <signal.h>
+#include <spawn.h>
+#include <sys/mman.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/log.h"
+#include "cli/command.h"
+#include "cli/target.h"
+#include "cli/views/picture.h"
+#include "cli/views/text.h"
+
+#define SVG_MAX_CABLES 40000
+
+/* From --format, or else from the file's name. */
+static bool choose_format(const struct arguments *arguments, bool *as_dot)
+{
+	const char *format = arguments->option[OPTION_FORMAT];
+	const char *path = arguments->option[OPTION_WRITE];
+	const char *ending = path ? strrchr(basename(path), '.') : NULL;
+
+	if (format && strcmp(format, "svg") && strcmp(format, "dot"))
+		return refuse(false, "--format must be svg or dot, not '%s'",
+			      format);
+	if (!format)
+		format = ending ? ending + 1 : "svg";
+	*as_dot = !strcasecmp(format, "dot") || !strcasecmp(format, "gv");
+	return *as_dot || !strcasecmp(format, "svg") ||
+	       refuse(false,
+		      "'%s' does not end in .svg, .dot or .gv: give --format "
+		      "svg or dot",
+		      path);
+}
+
+static bool find_route(const struct fabric *fabric, uint32_t host,
+		       const char *ends, struct named_route *route)
+{
+	const char *comma = strchr(ends, ',');
+	char from[PORT_NAME_SIZE];
+
+	snprintf(from, sizeof(from), "%.*s", (int)(comma - ends), ends);
+	if (!route_between(fabric, host, from, comma + 1, route))
+		return false;
+	if (route->route.dest != route->to)
+		log_line("there is no route: packets are lost after %u cables",
+			 route->route.cable_count);
+	return true;
+}
+
+/* `source` is a file of DOT, and SVG goes to standard output. */
+static bool run_graphviz(FILE *source)
+{
+	char *argv[] = { "dot", "-Tsvg", NULL };
+	posix_spawn_file_actions_t actions;
+	int err, status;
+	pid_t child;
+
+	/* Ignoring it would lose the status. */
+	signal(SIGCHLD, SIG_DFL);
+	posix_spawn_file_actions_init(&actions);
+	err = posix_spawn_file_actions_adddup2(&actions, fileno(source),
+					       STDIN_FILENO);
+	if (!err)
+		err = posix_spawnp(&child, "dot", &actions, NULL, argv, environ);
+	posix_spawn_file_actions_destroy(&actions);
+	if (err)
+		return refuse(false,
+			      "cannot run Graphviz's dot: %s. Install graphviz, "
+			      "or give --format dot",
+			      strerror(err));
+	return (waitpid(child, &status, 0) == child && !status) ||
+	       refuse(false, "Graphviz's dot has failed");
+}
+
+static bool write_svg(const struct picture *picture)
+{
+	FILE *source = fdopen(memfd_create("dot", MFD_CLOEXEC), "w");
+	bool written;
+
+	if (!source)
+		return refuse(false, "cannot make a file for Graphviz: %m");
+	picture_write_dot(picture, source);
+	written = ferror(source) || fseek(source, 0, SEEK_SET)
+			  ? refuse(false, "cannot write to Graphviz: %m")
+			  : run_graphviz(source);
+	fclose(source);
+	return written;
+}
+
+static bool draw(struct picture *picture, uint64_t interval, const char *path,
+		 bool as_dot)
+{
+	if (!picture_take(picture))
+		return refuse(false, "memory has run out");
+	if (!as_dot && picture->cable_count > SVG_MAX_CABLES)
+		return refuse(false,
+			      "Graphviz would be too slow on %u cables, so SVG "
+			      "stops at %d: give --format dot",
+			      picture->cable_count, SVG_MAX_CABLES);
+	if (path && strcmp(path, "-") && !freopen(path, "w", stdout))
+		return refuse(false, "cannot write %s: %m", path);
+	if (interval)
+		picture_watch(picture, interval);
+	if (!as_dot)
+		return write_svg(picture);
+	picture_write_dot(picture, stdout);
+	return true;
+}
+
+static int graph(const struct arguments *arguments)
+{
+	const char *seconds = arguments->option[OPTION_INTERVAL];
+	const char *ends = arguments->option[OPTION_ROUTE];
+	uint64_t interval = seconds ? interval_parse(seconds) : 0;
+	struct named_route route;
+	struct picture picture;
+	struct fabric *fabric;
+	struct target target;
+	bool as_dot, drawn;
+	uint32_t host;
+
+	if ((seconds && !interval) || !choose_format(arguments, &as_dot))
+		return EXIT_USAGE;
+	if (ends && !strchr(ends, ','))
+		return refuse(EXIT_USAGE,
+			      "--route needs FROM,TO, each a PORT or a LID, "
+			      "not '%s'",
+			      ends);
+	if (target_connect(&target, arguments) ||
+	    target_attach_current(&target, &fabric, &host) ||
+	    (ends && !find_route(fabric, host, ends, &route)))
+		return EXIT_FAILURE;
+	text_use_locale(false);
+	picture = (struct picture){ fabric, target.name,
+				    .route = ends ? &route : NULL };
+	drawn = draw(&picture, interval, arguments->option[OPTION_WRITE], as_dot);
+	picture_free(&picture);
+	return drawn ? EXIT_SUCCESS : EXIT_FAILURE;
+}
+
+const struct command graph_command = {
+	.name = "graph",
+	.usage = "[OPTION]...",
+	.summary = "Draw the fabric, with its cables' load and errors",
+	.options = TAKES(FABRIC) | TAKES(WRITE) | TAKES(FORMAT) | TAKES(ROUTE) |
+		   TAKES(INTERVAL),
+	.run = graph,
+};

@@ -1,0 +1,16 @@
+cli_views_sources = files(
+  'caption.c',
+  'describe.c',
+  'dot.c',
+  'graph.c',
+  'markup.c',
+  'meter.c',
+  'picture.c',
+  'report.c',
+  'sample.c',
+  'screen.c',
+  'table.c',
+  'text.c',
+  'tiers.c',
+  'top.c',
+)

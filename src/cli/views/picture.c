@@ -1,0 +1,126 @@
+#include "cli/views/picture.h"
+
+#include <stdlib.h>
+
+#include "base/clock.h"
+
+/* Where the cable leads, or led before it was pulled; or FABRIC_NONE. */
+static uint32_t far_end(const struct picture *picture, uint32_t index)
+{
+	const struct port *near = fabric_port(picture->fabric, index);
+	uint32_t peer = near->peer;
+	const struct port *far;
+
+	if (peer == FABRIC_NONE) {
+		far = fabric_port(picture->fabric, near->former_peer);
+		if (far && far->peer == FABRIC_NONE &&
+		    far->former_peer == index)
+			peer = near->former_peer;
+	}
+	return peer < picture->port_count ? peer : FABRIC_NONE;
+}
+
+static const char *state_of(const struct port *port)
+{
+	if (port->peer == FABRIC_NONE)
+		return "unplugged";
+	return port->state == PORT_ACTIVE ? NULL : port_state_name(port);
+}
+
+static void find_cables(struct picture *picture)
+{
+	for (uint32_t near = 0; near < picture->port_count; near++) {
+		struct cable *cable = &picture->cables[picture->cable_count];
+		uint32_t far = far_end(picture, near);
+
+		if (far == FABRIC_NONE || far == near ||
+		    picture->cable_at[near] || picture->cable_at[far] ||
+		    picture_node_at(picture, near) >= picture->node_count ||
+		    picture_node_at(picture, far) >= picture->node_count)
+			continue;
+		*cable = (struct cable){ { near, far } };
+		picture->cable_at[near] = picture->cable_at[far] = cable;
+		picture->cable_count++;
+	}
+}
+
+/* What the cable holds is taken off, so a second call leaves the rise. */
+static void read_cable(const struct fabric *fabric, struct cable *cable)
+{
+	uint64_t troubles[2];
+	const char *causes[2];
+
+	cable->state = NULL;
+	for (int end = 0; end < 2; end++) {
+		uint32_t port = cable->ports[end];
+		struct reading reading = meter_read_port(fabric, port, true);
+
+		cable->bytes[end] = meter_rise(cable->bytes[end],
+					       reading.total[METRIC_SENT_BYTES]);
+		troubles[end] = reading_troubles(&reading);
+		causes[end] = reading.cause;
+		cable->state = cable->state ?: state_of(fabric_port(fabric, port));
+	}
+	cable->troubles = meter_rise(cable->troubles, troubles[0] + troubles[1]);
+	cable->cause = causes[troubles[1] > troubles[0]];
+}
+
+static void read_cables(struct picture *picture)
+{
+	picture->busiest = 0;
+	for (uint32_t i = 0; i < picture->cable_count; i++) {
+		struct cable *cable = &picture->cables[i];
+
+		read_cable(picture->fabric, cable);
+		picture->busiest = MAX(picture->busiest,
+				       MAX(cable->bytes[0], cable->bytes[1]));
+	}
+}
+
+static void mark_route(struct picture *picture, const struct route *route)
+{
+	for (uint32_t i = 0; i < route->cable_count; i++) {
+		struct cable *cable = picture_cable_at(picture, route->egress[i]);
+
+		if (cable)
+			cable->on_route = true;
+	}
+}
+
+bool picture_take(struct picture *picture)
+{
+	const struct fabric *fabric = picture->fabric;
+	uint32_t ports = load_acquire(&fabric->ports.count);
+	uint32_t nodes = load_acquire(&fabric->nodes.count);
+
+	picture->port_count = ports = MIN(ports, fabric->ports.capacity);
+	picture->node_count = nodes = MIN(nodes, fabric->nodes.capacity);
+	picture->cables = calloc(ports / 2 + 1, sizeof(struct cable));
+	picture->cable_at = calloc(ports + 1, sizeof(struct cable *));
+	picture->places = calloc(nodes + 1, sizeof(struct place));
+	if (!picture->cables || !picture->cable_at || !picture->places)
+		return false;
+	find_cables(picture);
+	picture_arrange(picture);
+	if (picture->route)
+		mark_route(picture, &picture->route->route);
+	read_cables(picture);
+	return true;
+}
+
+void picture_watch(struct picture *picture, uint64_t interval)
+{
+	struct timespec pause = to_timespec(interval);
+	uint64_t start = clock_now();
+
+	nanosleep(&pause, NULL);
+	read_cables(picture);
+	picture->seconds = (double)(clock_now() - start) / SECOND;
+}
+
+void picture_free(struct picture *picture)
+{
+	free(picture->cables);
+	free(picture->cable_at);
+	free(picture->places);
+}

@@ -1,0 +1,149 @@
+#include <errno.h>
+#include <limits.h>
+#include <poll.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/log.h"
+#include "cli/command.h"
+#include "cli/counters/view.h"
+#include "cli/views/screen.h"
+#include "cli/views/table.h"
+#include "cli/views/text.h"
+
+#define FOR_EVER 0
+
+struct plan {
+	struct choice choice;
+	uint64_t interval;
+	/* How many reports are printed. */
+	uint64_t count;
+	bool as_json;
+	bool on_screen;
+};
+
+static void print_line(const char *line, enum tone tone)
+{
+	if (tone == TONE_HEADING)
+		putchar('\n');
+	puts(line);
+}
+
+static int print_report(const struct watch *watch, const struct plan *plan)
+{
+	static const char *const keys[] = { "ports", "qps", "flows" };
+	char summary[SUMMARY_SIZE];
+	json_t *all = json_pack("{sI sf}", "time_ms",
+				(json_int_t)(clock_read(CLOCK_REALTIME) / MILLISECOND),
+				"seconds", watch->sample->seconds);
+	struct report report;
+	bool whole = report_make(watch->sample, &plan->choice, &report);
+
+	for (int subject = 0; whole && subject < SUBJECT_COUNT; subject++)
+		whole = !json_object_set_new(
+			all, keys[subject],
+			report_describe(&report, subject, 0, SIZE_MAX));
+	report_free(&report);
+	if (whole && plan->as_json) {
+		json_dumpf(all, stdout, JSON_REAL_PRECISION(6));
+	} else if (whole) {
+		puts(report_summary(watch, summary));
+		for (int subject = 0; subject < SUBJECT_COUNT; subject++) {
+			const json_t *rows = json_object_get(all, keys[subject]);
+
+			if (json_array_size(rows))
+				table_write(subject, rows, INT_MAX, print_line);
+		}
+	}
+	putchar('\n');
+	json_decref(all);
+	return whole ? 0 : -ENOMEM;
+}
+
+/* main() reports lost output. */
+static int print_reports(struct watch *watch, const struct plan *plan)
+{
+	struct pollfd daemon = { watch->target.socket, POLLIN };
+	struct timespec interval = to_timespec(plan->interval);
+	uint64_t printed = 0;
+	int err;
+
+	do {
+		ppoll(&daemon, 1, &interval, NULL);
+		err = watch_sample(watch) ?: print_report(watch, plan);
+	} while (!err && !fflush(stdout) && ++printed != plan->count);
+	return err;
+}
+
+static bool make_plan(const struct arguments *arguments, struct plan *plan)
+{
+	const char *count = arguments->option[OPTION_TIMES];
+
+	*plan = (struct plan){
+		.choice.all = arguments->option[OPTION_ALL],
+		.interval = interval_parse(arguments->option[OPTION_INTERVAL] ?: "1"),
+		.count = 1,
+		.as_json = arguments->option[OPTION_JSON],
+	};
+	plan->on_screen = !count && !plan->as_json && isatty(STDIN_FILENO) &&
+			  isatty(STDOUT_FILENO);
+	if (count && !view_parse_number(count, UINT64_MAX, &plan->count))
+		return refuse(false,
+			      "--count must be a whole number, or 0 for no "
+			      "end, not '%s'",
+			      count);
+	return plan->interval;
+}
+
+static int conclude(const struct watch *watch, const struct plan *plan, int err)
+{
+	bool has_no_end = plan->on_screen || plan->count == FOR_EVER;
+
+	if (!err)
+		return EXIT_SUCCESS;
+	if (err == -EPIPE)
+		return refuse(has_no_end ? EXIT_SUCCESS : EXIT_FAILURE,
+			      "fabric '%s' has ended", watch->target.name);
+	if (err == -ENOTTY)
+		return refuse(EXIT_FAILURE,
+			      "terminfo does not know the terminal '%s': set "
+			      "TERM, or give --count for plain text",
+			      getenv("TERM") ?: "");
+	return refuse(EXIT_FAILURE, "cannot look at fabric '%s': %s",
+		      watch->target.name, strerror(-err));
+}
+
+static int top(const struct arguments *arguments)
+{
+	const char *port = arguments->option[OPTION_PORT];
+	struct watch watch = { 0 };
+	struct plan plan;
+	uint32_t host;
+	int err;
+
+	if (!make_plan(arguments, &plan))
+		return EXIT_USAGE;
+	text_use_locale(!plan.as_json);
+	if (target_connect(&watch.target, arguments) ||
+	    target_attach_current(&watch.target, &watch.tables.fabric, &host) ||
+	    (port && !port_span_resolve(watch.tables.fabric, host, port,
+					&plan.choice.ports)) ||
+	    !(watch.tables.steering = tables_map(&watch.target)))
+		return EXIT_FAILURE;
+	err = watch_sample(&watch);
+	if (!err)
+		err = plan.on_screen
+			      ? screen_run(&watch, &plan.choice, plan.interval)
+			      : print_reports(&watch, &plan);
+	watch_forget(&watch);
+	return conclude(&watch, &plan, err);
+}
+
+const struct command top_command = {
+	.name = "top",
+	.usage = "[OPTION]...",
+	.summary = "Watch ports, QPs and flows: rates, errors and processes",
+	.options = TAKES(FABRIC) | TAKES(ALL) | TAKES(JSON) | TAKES(PORT) |
+		   TAKES(TIMES) | TAKES(INTERVAL),
+	.run = top,
+};
