@@ -14,6 +14,10 @@ softhca - an mlx5-compatible RDMA adapter and its fabric, in user space
 
 *softhca status* [*--fabric* _NAME_] [*--all*] [*--json*]
 
+*softhca top* [*--fabric* _NAME_] [*--port* _PORT_|_NODE_] [*--all*] [*--interval* _SECONDS_] [*--count* _N_] [*--json*]
+
+*softhca graph* [*--fabric* _NAME_] [*--write* _FILE_] [*--format* _FORMAT_] [*--route* _FROM_,_TO_] [*--interval* _SECONDS_]
+
 *softhca env* [*--fabric* _NAME_] [*--host* _HOST_] [*--mpi*] [*--ucx-mlx5*] [*--no-direct*] [*--no-inline*] [*--quiet*] [*--log* _FILE_]
 
 *softhca doctor*
@@ -76,6 +80,18 @@ A fabric belongs to one user. Its programs trust each other with their memory.
 *status*
 	Show the daemon's pid, the links that are down or noisy, and each host's
 	address, ports, traffic and processes with an open device.
+
+*top*
+	Watch ports, QPs and steering rules, with their rates, errors and
+	processes. *Tab* chooses a table, the arrow and page keys scroll it, *s*
+	changes the order, *a* shows all ports, *Space* pauses and *q* quits.
+	Without a terminal, or with *--json*, it prints one report. With *--count*
+	it prints that many, or never stops for 0. *--port* leaves out what is on
+	other ports.
+
+*graph*
+	Draw the fabric on standard output, or in the file given to *--write*.
+	Cables are blue by their load, red with errors, and black unless ACTIVE.
 
 *env*
 	Print shell commands that put all later programs on a running fabric.
@@ -220,6 +236,19 @@ A fabric belongs to one user. Its programs trust each other with their memory.
 
 *--all*
 	Show idle hosts too when there are more than 32. JSON always has them.
+	For *top*, show idle ports too.
+
+*--interval* _SECONDS_
+	From 0.01 to 3600. For *top*, the time between reports, which is 1 by
+	default. With it, *graph* draws what happens in that time, and not the
+	counters' totals.
+
+*--format* *svg* | *dot*
+	The default follows the file's name, and is otherwise *svg*, for which
+	Graphviz's *dot*(1) must be installed.
+
+*--route* _FROM_,_TO_
+	Highlight the route between two adapters, each a _PORT_ or a LID.
 
 *--json*
 	Print JSON.

@@ -46,14 +46,6 @@ static int claim_block(uint32_t ordinal)
 	return -ENOMEM;
 }
 
-const char *qp_state_name(unsigned int state)
-{
-	static const char *const names[] = { "RESET", "INIT", "RTR", "RTS",
-					     "SQD",   "SQE",  "ERR" };
-
-	return state < ARRAY_SIZE(names) ? names[state] : "unknown";
-}
-
 void qp_set_state(struct qp *qp, enum ibv_qp_state state)
 {
 	qp->state = qp->gate->state = state;

@@ -11,6 +11,7 @@
 #include "link/inbound.h"
 #include "link/outbound.h"
 #include "link/path.h"
+#include "wire/qp_state.h"
 
 /* What the program sets with ibv_modify_qp(). */
 struct qp_attributes {
@@ -234,7 +235,6 @@ void qp_fail(struct qp *qp);
 void qp_run(struct qp *qp);
 /* Only notes it, for peers and the census too. */
 void qp_set_state(struct qp *qp, enum ibv_qp_state state);
-const char *qp_state_name(unsigned int state);
 
 static inline uint32_t qpn_slot(union qpn_block owner, uint32_t qpn)
 {

@@ -15,5 +15,6 @@ const char *text(const char *format, ...)
 
 const char *query(const char *command, const char *filter)
 {
-	return shell(text("%s | env -u LD_PRELOAD jq -cej '%s'", command, filter));
+	return shell(
+		text("%s | env -u LD_PRELOAD jq -cej '%s'", command, filter));
 }

@@ -40,7 +40,8 @@ static int open_socket(void)
 
 static struct message message_of(uint16_t type, uint16_t flags)
 {
-	return (struct message){ { NLMSG_HDRLEN, type, NLM_F_REQUEST | flags, 7 } };
+	return (struct message){ { NLMSG_HDRLEN, type, NLM_F_REQUEST | flags,
+				   7 } };
 }
 
 static void add(struct message *message, uint16_t type, uint32_t value)
@@ -103,7 +104,8 @@ static void errors_are_those_of_linux(void)
 	add(&message, RDMA_NLDEV_ATTR_DEV_INDEX, 2);
 	expect_error(fd, message, EINVAL);
 	expect_error(fd, message_of(COMMAND(DELLINK), 0), EPERM);
-	expect_error(fd, message_of(RDMA_NL_GET_TYPE(RDMA_NL_NLDEV, 999), 0), EINVAL);
+	expect_error(fd, message_of(RDMA_NL_GET_TYPE(RDMA_NL_NLDEV, 999), 0),
+		     EINVAL);
 	message = message_of(COMMAND(RES_PD_GET), 0);
 	add(&message, RDMA_NLDEV_ATTR_DEV_INDEX, 0);
 	add(&message, RDMA_NLDEV_ATTR_RES_PDN, 12345);
@@ -138,12 +140,15 @@ static void any_request_is_answered(void)
 	end_create();
 	for (int i = 0; i < 3000; i++) {
 		struct message message = message_of(
-			COMMAND(GET) + next_random(&seed) % (RDMA_NLDEV_NUM_OPS + 1),
+			COMMAND(GET) +
+				next_random(&seed) % (RDMA_NLDEV_NUM_OPS + 1),
 			NLM_F_ACK | (i % 2 ? NLM_F_DUMP : 0));
 
-		add(&message, RDMA_NLDEV_ATTR_DEV_INDEX, next_random(&seed) % 3);
+		add(&message, RDMA_NLDEV_ATTR_DEV_INDEX,
+		    next_random(&seed) % 3);
 		for (uint64_t n = next_random(&seed) % ATTRIBUTES; n; n--)
-			add(&message, types[next_random(&seed) % ARRAY_SIZE(types)],
+			add(&message,
+			    types[next_random(&seed) % ARRAY_SIZE(types)],
 			    next_random(&seed) % 3);
 		if (i % 3 == 0)
 			message.attributes[next_random(&seed) % ATTRIBUTES]

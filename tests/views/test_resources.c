@@ -12,8 +12,9 @@
 /* The filter gets an array of the form's device's resources. */
 static const char *resources(const char *kind, const char *filter)
 {
-	return query(text("rdma -j resource show %s", kind),
-		     text("map(select(.ifindex == %d)) | %s", form.roce, filter));
+	return query(
+		text("rdma -j resource show %s", kind),
+		text("map(select(.ifindex == %d)) | %s", form.roce, filter));
 }
 
 static const char *counts(void)
@@ -36,12 +37,13 @@ static void objects_come_and_go(void)
 	assert_string_equal(counts(), "[1,2,1,1,1,0]");
 	assert_string_equal(resources("pd", "map([.users, .pid])"),
 			    text("[[2,%d]]", getpid()));
-	assert_string_equal(resources("cq", "map([.cqe, .users])"),
-			    text("[[%d,1],[%d,1]]", end->send_cq->cqe,
-				 end->recv_cq->cqe));
-	assert_string_equal(resources("mr", "map([(.rkey | ltrimstr(\"0x\")), .mrlen])"),
-			    text("[[\"%x\",%zu]]", end->buffer->mr->rkey,
-				 end->buffer->size));
+	assert_string_equal(
+		resources("cq", "map([.cqe, .users])"),
+		text("[[%d,1],[%d,1]]", end->send_cq->cqe, end->recv_cq->cqe));
+	assert_string_equal(
+		resources("mr", "map([(.rkey | ltrimstr(\"0x\")), .mrlen])"),
+		text("[[\"%x\",%zu]]", end->buffer->mr->rkey,
+		     end->buffer->size));
 	assert_string_equal(text("%s", resources("mr", ".[0].pdn")),
 			    resources("pd", ".[0].pdn"));
 
@@ -60,13 +62,16 @@ static void qp_follows_its_state(void)
 
 	options.psn = 0xfffffe;
 	create_pair(&a, &b);
-	assert_string_equal(qp_with(a, ".type"), form.type == IBV_QPT_RC ? "RC" : "UC");
+	assert_string_equal(qp_with(a, ".type"),
+			    form.type == IBV_QPT_RC ? "RC" : "UC");
 	for (int i = 0; i < 3; i++)
 		exchange(a, b, 8);
-	assert_string_equal(qp_with(a, progress),
-			    text("[\"RTS\",%u,1,%u]", b->qp->qp_num, b->local.psn));
-	assert_string_equal(qp_with(b, progress),
-			    text("[\"RTS\",%u,%u,1]", a->qp->qp_num, b->local.psn));
+	assert_string_equal(
+		qp_with(a, progress),
+		text("[\"RTS\",%u,1,%u]", b->qp->qp_num, b->local.psn));
+	assert_string_equal(
+		qp_with(b, progress),
+		text("[\"RTS\",%u,%u,1]", a->qp->qp_num, b->local.psn));
 	end_move(a, IBV_QPS_ERR);
 	assert_string_equal(qp_with(a, ".state"), "ERR");
 }
@@ -93,7 +98,8 @@ static void long_lists_are_whole(void)
 	for (size_t i = 0; i < ARRAY_SIZE(regions); i++)
 		regions[i] = ibv_reg_mr(device()->pd, bytes, i + 1, 0);
 	assert_string_equal(
-		resources("mr", "map(.mrlen) | sort == [range(1; 5001)]"), "true");
+		resources("mr", "map(.mrlen) | sort == [range(1; 5001)]"),
+		"true");
 	for (size_t i = 0; i < ARRAY_SIZE(regions); i++)
 		assert_ok(ibv_dereg_mr(regions[i]));
 }

@@ -8,7 +8,8 @@
 
 #define TOP "softhca top --interval 0.01"
 #define MESSAGES 5
-#define TRAFFIC "[.sent_messages, .sent_bytes, .received_messages, .received_bytes]"
+#define TRAFFIC                                                                \
+	"[.sent_messages, .sent_bytes, .received_messages, .received_bytes]"
 #define TROUBLES "[.state, .errors, .retries, .drops, .cause]"
 
 static const char *qp_with(uint32_t number, const char *filter)
@@ -82,13 +83,15 @@ static void owners_and_peers(void)
 
 	peer_stop(&peer);
 	assert_string_equal(
-		qp_with(end->local.qpn, "[.port, .type, .peer, .peer_qp, .pid]"),
+		qp_with(end->local.qpn,
+			"[.port, .type, .peer, .peer_qp, .pid]"),
 		text("[\"node0/mlx5_%d/1\",\"RC\",\"other/mlx5_%d/1\",%u,%d]",
 		     form.roce, form.roce, end->remote.qpn, getpid()));
 	assert_string_equal(
 		query(text(TOP " --json --port other/mlx5_%d", form.roce),
 		      "[.ports[].processes[], .qps[] | [.pid, .command]]"),
-		text("[[%d,\"test_top\"],[%d,\"test_top\"]]", peer.pid, peer.pid));
+		text("[[%d,\"test_top\"],[%d,\"test_top\"]]", peer.pid,
+		     peer.pid));
 	peer_continue(&peer);
 	meet(&peer);
 	peer_finish(&peer);
@@ -140,11 +143,13 @@ static void rates_add_up(void)
 
 	create_pair(&a, &b);
 	exchange(a, b, 1000);
-	top = popen(text(TOP " --json --count 0 | env -u LD_PRELOAD jq --unbuffered "
-			 "-r '.seconds as $s | .qps[] | select(.qp == %u) | "
-			 "\"\\(.sent_bytes) \\(.sent_bytes_per_second * $s)\"'",
-			 a->local.qpn),
-		    "r");
+	top = popen(
+		text(TOP
+		     " --json --count 0 | env -u LD_PRELOAD jq --unbuffered "
+		     "-r '.seconds as $s | .qps[] | select(.qp == %u) | "
+		     "\"\\(.sent_bytes) \\(.sent_bytes_per_second * $s)\"'",
+		     a->local.qpn),
+		"r");
 	assert_non_null(top);
 	for (int line = 0; sent < 1000 * (1 + MESSAGES); line++) {
 		double rise;
@@ -170,11 +175,13 @@ static void flows_and_their_queues(void)
 		expect_frame(queue, &frame);
 	}
 	assert_string_equal(
-		query(TOP " --json", ".flows | map([.hits, .action, .pid, .command])"),
+		query(TOP " --json",
+		      ".flows | map([.hits, .action, .pid, .command])"),
 		text("[[%d,\"queue %#x, tag 7\",%d,\"test_top\"]]", MESSAGES,
 		     queue->number, getpid()));
-	assert_string_equal(qp_with(queue->number, "[.type, .received_messages]"),
-			    text("[\"RAW\",%d]", MESSAGES));
+	assert_string_equal(
+		qp_with(queue->number, "[.type, .received_messages]"),
+		text("[\"RAW\",%d]", MESSAGES));
 	shell(TOP " | grep -E 'node0/mlx5_1/1 .* 5 .*test_top queue .* 4000'");
 	finish();
 }

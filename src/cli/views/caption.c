@@ -18,7 +18,9 @@ static void put_legend(const struct picture *picture, FILE *out)
 	for (size_t step = 1; picture->busiest && step <= LOAD_STEPS; step++) {
 		put_key(&load_shades[step], out);
 		fputs("to ", out);
-		put_load(picture, (double)picture->busiest / LOAD_STEPS * (double)step, out);
+		put_load(picture,
+			 (double)picture->busiest / LOAD_STEPS * (double)step,
+			 out);
 		fputs("</font></td>", out);
 	}
 	put_key(&trouble_shade, out);
@@ -35,7 +37,8 @@ static void put_route(const struct picture *picture, FILE *out)
 	fputs("\t\t<tr><td border=\"3\" color=\"" ROUTE_COLOUR "\">", out);
 	for (uint32_t i = 0; i < route->cable_count; i++) {
 		put_port(picture, route->egress[i], out);
-		fputs((i + 1) % HOPS_IN_LINE ? " &rarr; " : " &rarr;<br/>", out);
+		fputs((i + 1) % HOPS_IN_LINE ? " &rarr; " : " &rarr;<br/>",
+		      out);
 	}
 	if (route->dest != named->to)
 		fputs("lost on the way to ", out);
@@ -49,10 +52,11 @@ void put_caption(const struct picture *picture, FILE *out)
 
 	fputs("\tlabel=<<table border=\"0\">\n\t\t<tr><td><b>", out);
 	put_text(picture->name, out);
-	fprintf(out, "</b>: %u hosts, %u cables, ", picture->fabric->hosts.count,
-		picture->cable_count);
+	fprintf(out, "</b>: %u hosts, %u cables, ",
+		picture->fabric->hosts.count, picture->cable_count);
 	if (picture->seconds)
-		fprintf(out, "watched for %.3g s</td></tr>\n", picture->seconds);
+		fprintf(out, "watched for %.3g s</td></tr>\n",
+			picture->seconds);
 	else
 		fputs("the counters' totals</td></tr>\n", out);
 	put_legend(picture, out);
@@ -61,7 +65,8 @@ void put_caption(const struct picture *picture, FILE *out)
 	for (uint32_t i = 0; i < picture->cable_count; i++) {
 		const struct cable *cable = &picture->cables[i];
 
-		if ((!cable->state && !cable->troubles) || listed++ >= FEW_CABLES)
+		if ((!cable->state && !cable->troubles) ||
+		    listed++ >= FEW_CABLES)
 			continue;
 		fprintf(out, "\t\t<tr><td><font color=\"%s\">",
 			shade_of(picture, cable)->line);
@@ -70,6 +75,7 @@ void put_caption(const struct picture *picture, FILE *out)
 		fputs("</font></td></tr>\n", out);
 	}
 	if (listed > FEW_CABLES)
-		fprintf(out, "\t\t<tr><td>and %u more</td></tr>\n", listed - FEW_CABLES);
+		fprintf(out, "\t\t<tr><td>and %u more</td></tr>\n",
+			listed - FEW_CABLES);
 	fputs("\t\t</table>>\n", out);
 }

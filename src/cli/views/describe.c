@@ -5,7 +5,7 @@
 
 #include "cli/counters/view.h"
 #include "cli/views/text.h"
-#include "wire/segment.h"
+#include "wire/qp_state.h"
 
 #define KEY_SIZE 48
 #define ACTION_SIZE 96
@@ -23,17 +23,21 @@ static const char *const metric_keys[SUBJECT_COUNT][METRIC_COUNT] = {
 };
 
 static const char *const type_names[] = {
-	[IBV_QPT_RC] = "RC",	       [IBV_QPT_UC] = "UC",
-	[IBV_QPT_UD] = "UD",	       [IBV_QPT_RAW_PACKET] = "RAW",
-	[IBV_QPT_XRC_SEND] = "XRC_INI", [IBV_QPT_XRC_RECV] = "XRC_TGT",
+	[IBV_QPT_RC] = "RC",
+	[IBV_QPT_UC] = "UC",
+	[IBV_QPT_UD] = "UD",
+	[IBV_QPT_RAW_PACKET] = "RAW",
+	[IBV_QPT_XRC_SEND] = "XRC_INI",
+	[IBV_QPT_XRC_RECV] = "XRC_TGT",
 };
 
-static const char *const state_names[] = {
-	"RESET", "INIT", "RTR", "RTS", "SQD", "SQE", "ERR",
-};
-
-#define NAME_IN(names, index)                                                  \
-	((index) < ARRAY_SIZE(names) ? (names)[index] : NULL)
+static const char *type_of(const struct row *row)
+{
+	if (row->qp.is_work_queue)
+		return "WQ";
+	return row->qp.type < ARRAY_SIZE(type_names) ? type_names[row->qp.type]
+						     : NULL;
+}
 
 static json_t *describe_port_name(const struct sample *sample, uint32_t port)
 {
@@ -90,9 +94,10 @@ static json_t *describe_peer(const struct sample *sample, const struct row *row)
 	if (address->lid)
 		return json_sprintf("lid:%u", address->lid);
 	if (gid_is_ipv4(gid))
-		return json_string(inet_ntop(
-			AF_INET, gid->raw + sizeof(*gid) - sizeof(struct in_addr),
-			text, sizeof(text)));
+		return json_string(inet_ntop(AF_INET,
+					     gid->raw + sizeof(*gid) -
+						     sizeof(struct in_addr),
+					     text, sizeof(text)));
 	return json_string(inet_ntop(AF_INET6, gid, text, sizeof(text)));
 }
 
@@ -100,14 +105,13 @@ static json_t *describe_qp(const struct sample *sample, const struct row *row)
 {
 	bool has_peer = row->qp.dest_qpn && row->qp.state != IBV_QPS_RESET;
 
-	return json_pack(
-		"{si so ss? ss? so? so? ss?}", "qp", row->number, "port",
-		describe_port_name(sample, row->port), "type",
-		row->qp.is_work_queue ? "WQ" : NAME_IN(type_names, row->qp.type),
-		"state", NAME_IN(state_names, row->qp.state), "peer",
-		has_peer ? describe_peer(sample, row) : NULL, "peer_qp",
-		has_peer ? json_integer(row->qp.dest_qpn) : NULL, "cause",
-		row->reading.cause);
+	return json_pack("{si so ss? ss? so? so? ss?}", "qp", row->number,
+			 "port", describe_port_name(sample, row->port), "type",
+			 type_of(row), "state", qp_state_name(row->qp.state),
+			 "peer", has_peer ? describe_peer(sample, row) : NULL,
+			 "peer_qp",
+			 has_peer ? json_integer(row->qp.dest_qpn) : NULL,
+			 "cause", row->reading.cause);
 }
 
 static json_t *describe_flow(const struct sample *sample, const struct row *row)

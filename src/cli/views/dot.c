@@ -54,7 +54,8 @@ static void put_switch(const struct picture *picture, uint32_t index, FILE *out)
 	unsigned int count = 0, columns;
 
 	for (uint32_t n = 1; n <= node->port_count; n++) {
-		const struct cable *cable = picture_cable_at(picture, node_port(node, n));
+		const struct cable *cable =
+			picture_cable_at(picture, node_port(node, n));
 
 		if (cable && is_cell(picture, cable))
 			cells[count++] = cable;
@@ -92,7 +93,9 @@ static void put_box(const struct picture *picture, uint32_t port, FILE *out)
 
 	fputc('\t', out);
 	put_vertex(picture, port, out);
-	fputs(" [shape=box style=\"rounded,filled\" fillcolor=white height=0.3 label=<", out);
+	fputs(" [shape=box style=\"rounded,filled\" fillcolor=white height=0.3 "
+	      "label=<",
+	      out);
 	if (host)
 		put_text(host->name, out);
 	else
@@ -103,7 +106,9 @@ static void put_box(const struct picture *picture, uint32_t port, FILE *out)
 static void put_edge(const struct picture *picture, const struct cable *cable,
 		     FILE *out)
 {
-	bool upwards = picture->places[picture_node_at(picture, cable->ports[1])].is_above;
+	bool upwards =
+		picture->places[picture_node_at(picture, cable->ports[1])]
+			.is_above;
 	const struct shade *shade = shade_of(picture, cable);
 
 	for (int end = 0; end < 2; end++)
@@ -114,7 +119,9 @@ static void put_edge(const struct picture *picture, const struct cable *cable,
 	fputs(" -- ", out);
 	put_vertex(picture, cable->ports[!upwards], out);
 	if (cable->on_route)
-		fprintf(out, " [color=\"" ROUTE_COLOUR ":%.7s:" ROUTE_COLOUR "\" penwidth=3 ",
+		fprintf(out,
+			" [color=\"" ROUTE_COLOUR ":%.7s:" ROUTE_COLOUR
+			"\" penwidth=3 ",
 			shade->line);
 	else
 		fprintf(out, " [color=\"%s\" penwidth=%g ", shade->line,
@@ -129,7 +136,8 @@ static void put_layout(const struct picture *picture, FILE *out)
 {
 	if (picture->is_mesh)
 		fprintf(out, "\tlayout=%s overlap=prism sep=\"+12\"\n",
-			picture->switch_count > FEW_SWITCHES ? "sfdp" : "neato");
+			picture->switch_count > FEW_SWITCHES ? "sfdp"
+							     : "neato");
 	else
 		fprintf(out,
 			"\tnodesep=0.1 ranksep=%g nslimit=1 mclimit=0.1\n"

@@ -62,13 +62,15 @@ static bool run_graphviz(FILE *source)
 	err = posix_spawn_file_actions_adddup2(&actions, fileno(source),
 					       STDIN_FILENO);
 	if (!err)
-		err = posix_spawnp(&child, "dot", &actions, NULL, argv, environ);
+		err = posix_spawnp(&child, "dot", &actions, NULL, argv,
+				   environ);
 	posix_spawn_file_actions_destroy(&actions);
 	if (err)
-		return refuse(false,
-			      "cannot run Graphviz's dot: %s. Install graphviz, "
-			      "or give --format dot",
-			      strerror(err));
+		return refuse(
+			false,
+			"cannot run Graphviz's dot: %s. Install graphviz, "
+			"or give --format dot",
+			strerror(err));
 	return (waitpid(child, &status, 0) == child && !status) ||
 	       refuse(false, "Graphviz's dot has failed");
 }
@@ -134,7 +136,8 @@ static int graph(const struct arguments *arguments)
 	text_use_locale(false);
 	picture = (struct picture){ fabric, target.name,
 				    .route = ends ? &route : NULL };
-	drawn = draw(&picture, interval, arguments->option[OPTION_WRITE], as_dot);
+	drawn = draw(&picture, interval, arguments->option[OPTION_WRITE],
+		     as_dot);
 	picture_free(&picture);
 	return drawn ? EXIT_SUCCESS : EXIT_FAILURE;
 }

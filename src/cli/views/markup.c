@@ -19,7 +19,7 @@ const struct shade trouble_shade = { "#d7191c", "#d7191c", "white", 3 };
 const struct shade down_shade = { "#000000", "#505050", "white", 2 };
 
 const struct shade *shade_of(const struct picture *picture,
-				    const struct cable *cable)
+			     const struct cable *cable)
 {
 	uint64_t bytes = MAX(cable->bytes[0], cable->bytes[1]);
 	size_t step;
@@ -30,7 +30,8 @@ const struct shade *shade_of(const struct picture *picture,
 		return &trouble_shade;
 	if (!bytes)
 		return &load_shades[0];
-	step = 1 + (size_t)((double)bytes / (double)picture->busiest * LOAD_STEPS);
+	step = 1 +
+	       (size_t)((double)bytes / (double)picture->busiest * LOAD_STEPS);
 	return &load_shades[MIN(step, LOAD_STEPS)];
 }
 
@@ -68,7 +69,7 @@ void put_load(const struct picture *picture, double bytes, FILE *out)
 }
 
 void put_ends(const struct picture *picture, const struct cable *cable,
-		     FILE *out)
+	      FILE *out)
 {
 	put_port(picture, cable->ports[0], out);
 	fputs(" to ", out);
@@ -88,8 +89,8 @@ void put_condition(const struct cable *cable, FILE *out)
 		fputs("ACTIVE", out);
 }
 
-void put_tooltip(const struct picture *picture,
-			const struct cable *cable, FILE *out)
+void put_tooltip(const struct picture *picture, const struct cable *cable,
+		 FILE *out)
 {
 	fputs("tooltip=\"", out);
 	put_ends(picture, cable, out);

@@ -24,7 +24,8 @@ const struct shade *shade_of(const struct picture *picture,
 
 /* What these write may stand in an HTML label. */
 void put_text(const char *text, FILE *out);
-void put_node(const struct picture *picture, const struct node *node, FILE *out);
+void put_node(const struct picture *picture, const struct node *node,
+	      FILE *out);
 void put_port(const struct picture *picture, uint32_t port, FILE *out);
 void put_load(const struct picture *picture, double bytes, FILE *out);
 /* "A to B: " */

@@ -55,13 +55,15 @@ static void read_cable(const struct fabric *fabric, struct cable *cable)
 		uint32_t port = cable->ports[end];
 		struct reading reading = meter_read_port(fabric, port, true);
 
-		cable->bytes[end] = meter_rise(cable->bytes[end],
-					       reading.total[METRIC_SENT_BYTES]);
+		cable->bytes[end] = meter_rise(
+			cable->bytes[end], reading.total[METRIC_SENT_BYTES]);
 		troubles[end] = reading_troubles(&reading);
 		causes[end] = reading.cause;
-		cable->state = cable->state ?: state_of(fabric_port(fabric, port));
+		cable->state =
+			cable->state ?: state_of(fabric_port(fabric, port));
 	}
-	cable->troubles = meter_rise(cable->troubles, troubles[0] + troubles[1]);
+	cable->troubles =
+		meter_rise(cable->troubles, troubles[0] + troubles[1]);
 	cable->cause = causes[troubles[1] > troubles[0]];
 }
 
@@ -80,7 +82,8 @@ static void read_cables(struct picture *picture)
 static void mark_route(struct picture *picture, const struct route *route)
 {
 	for (uint32_t i = 0; i < route->cable_count; i++) {
-		struct cable *cable = picture_cable_at(picture, route->egress[i]);
+		struct cable *cable =
+			picture_cable_at(picture, route->egress[i]);
 
 		if (cable)
 			cable->on_route = true;

@@ -141,8 +141,9 @@ const char *report_summary(const struct watch *watch, char text[SUMMARY_SIZE])
 		if (!is_on_switch(fabric, row->port))
 			sent += row->rate[METRIC_SENT_BYTES];
 		for (int kind = 0; kind < TROUBLE_KIND_COUNT; kind++)
-			troubles[kind] += (double)row->reading
-						  .total[METRIC_TROUBLES + kind];
+			troubles[kind] +=
+				(double)row->reading
+					.total[METRIC_TROUBLES + kind];
 	}
 	snprintf(text, SUMMARY_SIZE,
 		 "%.63s: %sb/s  hosts %u  processes %u  errors %s  retries %s  "

@@ -116,11 +116,17 @@ static void add_flows(struct sample *sample)
 		if (group)
 			add_row(sample, SUBJECT_FLOWS,
 				&(struct row){
-					.member = steering->rule_rests[i].member,
+					.member =
+						steering->rule_rests[i].member,
 					.number = i,
-					.port = steering->groups[group % STEERING_GROUPS].port,
-					.reading.total[METRIC_RECEIVED] = tally_read(
-						&steering->rule_hits[i].frames),
+					.port = steering->groups
+							[group %
+							 STEERING_GROUPS]
+								.port,
+					.reading.total[METRIC_RECEIVED] =
+						tally_read(
+							&steering->rule_hits[i]
+								 .frames),
 				});
 	}
 }
@@ -139,10 +145,10 @@ static void find_rates(struct rows *now, const struct rows *before,
 	for (size_t i = 0; i < now->count; i++) {
 		struct row *row = &now->rows[i];
 		const struct row *old =
-			before->count ? bsearch(row, before->rows,
-						before->count, sizeof(*row),
-						compare_identities)
-				      : NULL;
+			before->count
+				? bsearch(row, before->rows, before->count,
+					  sizeof(*row), compare_identities)
+				: NULL;
 
 		for (int metric = 0; metric < METRIC_COUNT; metric++)
 			row->rate[metric] =
@@ -155,7 +161,8 @@ static void find_rates(struct rows *now, const struct rows *before,
 
 void watch_forget(struct watch *watch)
 {
-	for (int subject = 0; watch->sample && subject < SUBJECT_COUNT; subject++)
+	for (int subject = 0; watch->sample && subject < SUBJECT_COUNT;
+	     subject++)
 		free(watch->sample->subjects[subject].rows);
 	free(watch->sample);
 	watch->sample = NULL;
@@ -177,7 +184,8 @@ int watch_sample(struct watch *watch)
 	sample->tables = watch->tables;
 	sample->time = clock_now();
 	if (before)
-		sample->seconds = (double)(sample->time - before->time) / SECOND;
+		sample->seconds =
+			(double)(sample->time - before->time) / SECOND;
 	add_ports(sample);
 	add_flows(sample);
 	err = census_survey(daemon.fd, watch->tables.fabric, FABRIC_NONE,

@@ -17,8 +17,9 @@
 #define TABLE_LINES 2
 #define EVERY_SUBJECT SUBJECT_COUNT
 
-static const char *const subject_names[] = { "ports", "QPs", "flows",
-					     [EVERY_SUBJECT] = "overview" };
+static const char *const subject_names[] = {
+	"ports", "QPs", "flows", [EVERY_SUBJECT] = "overview"
+};
 static const char *const order_names[ORDER_COUNT] = { "traffic", "trouble",
 						      "port" };
 

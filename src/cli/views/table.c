@@ -183,7 +183,8 @@ static void write_line(const struct layout *layout, const json_t *row,
 	}
 }
 
-static bool has_any(const json_t *row, const char *const keys[TROUBLE_KIND_COUNT])
+static bool has_any(const json_t *row,
+		    const char *const keys[TROUBLE_KIND_COUNT])
 {
 	for (int i = 0; i < TROUBLE_KIND_COUNT; i++)
 		if (json_number_value(json_object_get(row, keys[i])) > 0)

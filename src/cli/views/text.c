@@ -65,8 +65,9 @@ int text_fit(const char *text, int columns)
 
 const char *amount_text(double amount, const char *gap, char text[AMOUNT_SIZE])
 {
-	static const char *const prefixes[] = { "",  "k", "M", "G",
-						"T", "P", "E" };
+	static const char *const prefixes[] = {
+		"", "k", "M", "G", "T", "P", "E"
+	};
 	size_t power = 0;
 	int decimals;
 
@@ -95,7 +96,8 @@ static bool is_shared(const struct fabric *fabric, const char *description)
 			node_description(node, text);
 			text_clean(text);
 			json_object_set_new(is_repeated, text,
-				json_boolean(json_object_get(is_repeated, text)));
+					    json_boolean(json_object_get(
+						    is_repeated, text)));
 		}
 	}
 	return json_is_true(json_object_get(is_repeated, description));

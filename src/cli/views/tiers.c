@@ -35,7 +35,8 @@ static struct place *next_neighbour(const struct picture *picture,
 
 		if (!cable)
 			continue;
-		other = place_at(picture, cable->ports[cable->ports[0] == port]);
+		other = place_at(picture,
+				 cable->ports[cable->ports[0] == port]);
 		if (is_switch(picture, other))
 			return other;
 	}
@@ -45,8 +46,10 @@ static struct place *next_neighbour(const struct picture *picture,
 static void count_adapters(struct picture *picture)
 {
 	for (uint32_t i = 0; i < picture->cable_count; i++) {
-		struct place *a = place_at(picture, picture->cables[i].ports[0]);
-		struct place *b = place_at(picture, picture->cables[i].ports[1]);
+		struct place *a =
+			place_at(picture, picture->cables[i].ports[0]);
+		struct place *b =
+			place_at(picture, picture->cables[i].ports[1]);
 
 		if (is_switch(picture, a) != is_switch(picture, b))
 			(is_switch(picture, a) ? a : b)->adapters++;
@@ -76,7 +79,8 @@ static uint32_t find_tiers(struct picture *picture, uint32_t *leaves)
 			++*leaves;
 		}
 	for (place = start.next; place; place = place->next)
-		for (uint32_t n = 0; (other = next_neighbour(picture, place, &n));)
+		for (uint32_t n = 0;
+		     (other = next_neighbour(picture, place, &n));)
 			if (!other->tier) {
 				other->tier = place->tier + 1;
 				last = last->next = other;
@@ -99,7 +103,8 @@ static uint32_t lift_pod(const struct picture *picture, struct place *leaf,
 	leaf->is_above = true;
 	for (struct place *place = leaf;; place = place->next) {
 		leaves += place->tier == 1;
-		for (uint32_t n = 0; (other = next_neighbour(picture, place, &n));)
+		for (uint32_t n = 0;
+		     (other = next_neighbour(picture, place, &n));)
 			if (other->tier < top && !other->is_above) {
 				other->is_above = true;
 				last = last->next = other;
@@ -113,8 +118,10 @@ static void fold(struct picture *picture, uint32_t leaves, uint32_t top)
 {
 	uint32_t lifted = 0;
 
-	for (uint32_t i = 0; i < picture->node_count && lifted < leaves / 2; i++)
-		if (picture->places[i].tier == 1 && !picture->places[i].is_above)
+	for (uint32_t i = 0; i < picture->node_count && lifted < leaves / 2;
+	     i++)
+		if (picture->places[i].tier == 1 &&
+		    !picture->places[i].is_above)
 			lifted += lift_pod(picture, &picture->places[i], top);
 }
 

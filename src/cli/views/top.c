@@ -33,9 +33,10 @@ static int print_report(const struct watch *watch, const struct plan *plan)
 {
 	static const char *const keys[] = { "ports", "qps", "flows" };
 	char summary[SUMMARY_SIZE];
-	json_t *all = json_pack("{sI sf}", "time_ms",
-				(json_int_t)(clock_read(CLOCK_REALTIME) / MILLISECOND),
-				"seconds", watch->sample->seconds);
+	json_t *all = json_pack(
+		"{sI sf}", "time_ms",
+		(json_int_t)(clock_read(CLOCK_REALTIME) / MILLISECOND),
+		"seconds", watch->sample->seconds);
 	struct report report;
 	bool whole = report_make(watch->sample, &plan->choice, &report);
 
@@ -49,7 +50,8 @@ static int print_report(const struct watch *watch, const struct plan *plan)
 	} else if (whole) {
 		puts(report_summary(watch, summary));
 		for (int subject = 0; subject < SUBJECT_COUNT; subject++) {
-			const json_t *rows = json_object_get(all, keys[subject]);
+			const json_t *rows =
+				json_object_get(all, keys[subject]);
 
 			if (json_array_size(rows))
 				table_write(subject, rows, INT_MAX, print_line);
@@ -81,7 +83,8 @@ static bool make_plan(const struct arguments *arguments, struct plan *plan)
 
 	*plan = (struct plan){
 		.choice.all = arguments->option[OPTION_ALL],
-		.interval = interval_parse(arguments->option[OPTION_INTERVAL] ?: "1"),
+		.interval = interval_parse(arguments->option[OPTION_INTERVAL]
+						   ?: "1"),
 		.count = 1,
 		.as_json = arguments->option[OPTION_JSON],
 	};
