@@ -160,7 +160,10 @@ static void deliver(struct qp *qp, const struct arrival *arrival)
 			.lid = segment->datagram.source_lid,
 			.path_bits = segment->datagram.dest_lid &
 				     ((1U << port->lmc) - 1),
-			.service_level = segment->datagram.service_level,
+			.service_level =
+				qp->hca->ethernet && has_grh
+					? grh_roce_packet_type(arrival->payload)
+					: segment->datagram.service_level,
 			.has_grh = has_grh,
 		});
 }

@@ -136,6 +136,17 @@ void grh_read_traffic(const uint8_t header[GRH_SIZE], struct grh_fields *fields)
 	fields->hop_limit = ip.ip6_hlim;
 }
 
+uint8_t grh_roce_packet_type(const uint8_t header[GRH_SIZE])
+{
+	enum { GRH, IPV6, IPV4, OVER_UDP = 1 << 3 };
+
+	if (is_ipv4(header))
+		return IPV4 | OVER_UDP;
+	return header[offsetof(struct ip6_hdr, ip6_nxt)] == IPPROTO_UDP
+		       ? IPV6 | OVER_UDP
+		       : GRH;
+}
+
 uint32_t packet_overhead(enum gid_type type, const struct gid *source)
 {
 	uint32_t bytes = BTH_SIZE + ICRC_SIZE;

@@ -37,6 +37,8 @@ struct gid grh_dest(const uint8_t header[GRH_SIZE]);
 /* Its traffic class, flow label and hop limit. */
 void grh_read_traffic(const uint8_t header[GRH_SIZE],
 		      struct grh_fields *fields);
+/* What a ConnectX reports in place of a RoCE datagram's service level. */
+uint8_t grh_roce_packet_type(const uint8_t header[GRH_SIZE]);
 
 /*
  * What each packet carries besides segment_wire_bytes(), from the link header

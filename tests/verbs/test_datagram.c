@@ -82,6 +82,8 @@ static void answer(struct peer *parent)
 			 form.roce || options.global);
 	if (form.roce) {
 		check_ipv4_header(end);
+		/* UCX learns from this that it is IPv4, and UDP. */
+		assert_int_equal(wc.sl, 0xa);
 	} else {
 		assert_int_equal(wc.slid, end->remote.lid);
 		assert_int_equal(wc.sl, SERVICE_LEVEL);
