@@ -30,7 +30,7 @@ static int env(const struct arguments *arguments)
 	}
 	for (const struct middleware_setting *setting = middleware_settings;
 	     setting->variable; setting++)
-		if (arguments->option[setting->option])
+		if (middleware_applies(setting, arguments))
 			print_export(setting->variable,
 				     getenv(setting->variable));
 	return EXIT_SUCCESS;

@@ -7,6 +7,12 @@
 #define HOST_OF_RANK "node%r"
 
 const struct middleware_setting middleware_settings[] = {
+	/*
+	 * On an adapter without DEVX, the strong fence that newer UCX prefers
+	 * READs with a key that does not exist. Older UCX lacks the variable.
+	 */
+	{ MIDDLEWARE_ALWAYS, "UCX_FENCE_MODE", "weak" },
+	{ MIDDLEWARE_ALWAYS, "UCX_WARN_UNUSED_ENV_VARS", "n" },
 	/* Ranks share a machine, where they would talk through its memory. */
 	{ OPTION_MPI, "UCX_TLS", "ib,self" },
 	/* Debian turns Open MPI's UCX off. */
@@ -24,13 +30,20 @@ const struct middleware_setting middleware_settings[] = {
 	{ 0 },
 };
 
+bool middleware_applies(const struct middleware_setting *setting,
+			const struct arguments *arguments)
+{
+	return setting->option == MIDDLEWARE_ALWAYS ||
+	       arguments->option[setting->option];
+}
+
 int middleware_enter(const struct arguments *arguments)
 {
 	const char *const *option = arguments->option;
 
 	for (const struct middleware_setting *setting = middleware_settings;
 	     setting->variable; setting++)
-		if (option[setting->option] &&
+		if (middleware_applies(setting, arguments) &&
 		    setenv(setting->variable, setting->value, false))
 			return -1;
 	/* Only this port, of the default host, reaches other machines. */

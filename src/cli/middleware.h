@@ -4,6 +4,8 @@
 #include "cli/options.h"
 
 #define MIDDLEWARE_OPTIONS (TAKES(MPI) | TAKES(UCX_MLX5))
+/* In place of an option. */
+#define MIDDLEWARE_ALWAYS OPTION_COUNT
 
 struct middleware_setting {
 	enum option_id option;
@@ -13,6 +15,9 @@ struct middleware_setting {
 
 /* It ends with a NULL variable. */
 extern const struct middleware_setting middleware_settings[];
+
+bool middleware_applies(const struct middleware_setting *setting,
+			const struct arguments *arguments);
 
 /*
  * Set what the given options ask for. A variable of the middleware that is
