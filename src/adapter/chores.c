@@ -35,14 +35,9 @@ static bool sweep_last_rung(void)
 	return worked;
 }
 
-/*
- * A bounded batch each time, so that idle queues cost next to nothing; but all
- * of them once the program is seen to ring doorbells by itself.
- */
-static bool sweep(void)
+static bool sweep_qps(uint32_t batch)
 {
-	bool worked = sweep_last_rung();
-	uint32_t batch = worked ? UINT32_MAX : SWEEP_BATCH;
+	bool worked = false;
 
 	for (uint32_t i = 0; i < MIN(engine.qps.count, batch); i++) {
 		struct qp *qp = slots_get(&engine.qps,
@@ -51,6 +46,26 @@ static bool sweep(void)
 		if (qp)
 			worked |= sweep_qp(qp);
 	}
+	return worked;
+}
+
+APART bool chores_answer_doorbells(void)
+{
+	if (!sweep_last_rung())
+		return false;
+	sweep_qps(SWEEP_BATCH);
+	return true;
+}
+
+/*
+ * A bounded batch each time, so that idle queues cost next to nothing; but all
+ * of them once the program is seen to ring doorbells by itself.
+ */
+static bool sweep(void)
+{
+	bool worked = sweep_last_rung();
+
+	worked |= sweep_qps(worked ? UINT32_MAX : SWEEP_BATCH);
 	for (uint32_t i = 0; i < MIN(engine.cqs.count, SWEEP_BATCH); i++) {
 		struct cq *cq = slots_get(&engine.cqs,
 					  engine.cq_sweep++ % engine.cqs.count);

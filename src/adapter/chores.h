@@ -8,3 +8,5 @@
 
 /* Returns whether there was any work. */
 bool chores_run(uint64_t now);
+/* The urgent part, for a program that writes WQEs itself and then polls. */
+bool chores_answer_doorbells(void);

@@ -3,6 +3,7 @@
 #include <sched.h>
 
 #include "adapter/check/check.h"
+#include "adapter/chores.h"
 #include "adapter/progress.h"
 #include "adapter/requester.h"
 #include "adapter/standby.h"
@@ -72,6 +73,7 @@ HOT bool drive_before_poll(struct cq *cq)
 		if (unlikely(checking))
 			check_poll(cq);
 		if (unlikely(idle)) {
+			worked |= chores_answer_doorbells();
 			progress_timers(clock_now());
 			path_publish_counters();
 		}

@@ -21,6 +21,8 @@
 struct thread {
 	uint32_t passes_seen;
 	uint64_t last_work;
+	/* Work that woke nobody, such as a doorbell. */
+	uint64_t last_chore;
 	uint64_t linger;
 };
 
@@ -78,6 +80,7 @@ static uint64_t choose_tick(const struct thread *thread,
 	if (depth == MEMBER_POLLING)
 		return tick;
 	tick = MIN((now - thread->last_work) / 2, TICK_MAX);
+	tick = MIN(tick, (now - thread->last_chore) / 8);
 	if (!list_is_empty(&engine.timed) || !list_is_empty(&engine.moderated))
 		tick = MIN(tick, engine.next_timer_scan -
 					 MIN(now, engine.next_timer_scan));
@@ -91,7 +94,10 @@ static bool look(struct thread *thread)
 	uint64_t now = clock_now();
 
 	progress_timers(now);
-	worked |= chores_run(now);
+	if (chores_run(now)) {
+		thread->last_chore = now;
+		worked = true;
+	}
 	if (worked)
 		thread->last_work = now;
 	return worked;
