@@ -2,6 +2,8 @@
  * Calls that look up a host. The fabric's hosts come first, as if they were in
  * /etc/hosts. libc then gets the address as text, and builds the result.
  */
+#include "preload/host_calls.h"
+
 #include <arpa/inet.h>
 #include <netdb.h>
 #include <stdlib.h>
@@ -15,7 +17,7 @@
 #define LOOPBACK_NETWORK (INADDR_LOOPBACK & IN_CLASSA_NET)
 
 /* A look-up is no reason to complain of a fabric that has gone. */
-static const struct fabric *running_fabric(void)
+const struct fabric *running_fabric(void)
 {
 	static bool was_found;
 	const char *directory = getenv(ENV_FABRIC_DIRECTORY);

@@ -3,6 +3,7 @@ preload_sources = files(
   'descriptors.c',
   'directory_calls.c',
   'host_calls.c',
+  'interface_calls.c',
   'interpose.c',
   'loader_calls.c',
   'name_calls.c',

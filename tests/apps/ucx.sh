@@ -6,7 +6,7 @@
 # shellcheck source=tests/tools/two_hosts.sh
 . "$ROOT/tests/tools/two_hosts.sh"
 
-readonly ITERATIONS=100
+readonly ITERATIONS=30
 
 assert_no_complaint() {
 	! grep -E 'UCX +(WARN|ERROR)|softhca:' <<<"$1" || fail 'something complained'

@@ -111,6 +111,10 @@ static int choose_device(struct id *id)
 	port = ip_is_loopback(&ip)
 		       ? network_default_port(id->source.family == AF_IB)
 		       : network_find(&ip);
+	/* libfabric tries each of the machine's addresses, with port 0. */
+	if (port != FABRIC_NONE && !network_is_own(port) &&
+	    !socket_address_number(&id->source))
+		return -EADDRNOTAVAIL;
 	if (port == FABRIC_NONE || !network_is_own(port))
 		return refuse(-EADDRNOTAVAIL,
 			      "cannot bind to %s: that is no address of %s "
