@@ -106,11 +106,9 @@ static int choose_device(struct id *id)
 	struct gid ip = socket_address_ip(&id->source);
 	uint32_t port;
 
-	if (ip_is_wildcard(&ip))
+	if (ip_is_any(&ip))
 		return 0;
-	port = ip_is_loopback(&ip)
-		       ? network_default_port(id->source.family == AF_IB)
-		       : network_find(&ip);
+	port = network_find(&ip);
 	/* libfabric tries each of the machine's addresses, with port 0. */
 	if (port != FABRIC_NONE && !network_is_own(port) &&
 	    !socket_address_number(&id->source))
