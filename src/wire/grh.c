@@ -138,7 +138,12 @@ void grh_read_traffic(const uint8_t header[GRH_SIZE], struct grh_fields *fields)
 
 uint8_t grh_roce_packet_type(const uint8_t header[GRH_SIZE])
 {
-	enum { GRH, IPV6, IPV4, OVER_UDP = 1 << 3 };
+	enum {
+		GRH,
+		IPV6,
+		IPV4,
+		OVER_UDP = 1 << 3
+	};
 
 	if (is_ipv4(header))
 		return IPV4 | OVER_UDP;
