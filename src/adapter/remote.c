@@ -18,7 +18,9 @@
 
 static struct udp_route route_of(const struct qp *qp)
 {
-	return (struct udp_route){ qp->path->address.gid };
+	return (struct udp_route){ qp->path->address.gid,
+				   qp->attributes.traffic_class,
+				   qp->attributes.hop_limit };
 }
 
 static uint32_t fetches_under_way(const struct qp *qp)
@@ -104,6 +106,9 @@ APART bool remote_send(struct qp *qp, struct segment *segment,
 	    segment->operation < OP_READ_RESPONSE &&
 	    !admit_request(qp, segment))
 		return false;
+	if (unlikely(qp->path->intercepted))
+		return shipping_send(qp, NULL, segment, buffer, offset, 0) ==
+		       SHIPPED;
 	uplink_send(&route, segment, buffer, offset,
 		    (struct transport_extras){ qp->remote.msn, true });
 	return true;
@@ -130,7 +135,12 @@ APART void remote_answer(struct qp *qp, const struct segment *request,
 		answer.syndrome = SYNDROME_ACK;
 		answer.psn = request->psn + segment_packets(request) - 1;
 	}
-	uplink_acknowledge(&route, &answer, qp->remote.msn);
+	if (likely(!qp->path->intercepted) ||
+	    shipping_acknowledge(qp, NULL, &answer))
+		uplink_acknowledge(&route, &answer, qp->remote.msn);
+	/* A capture has seen it, so the next one must not replace it. */
+	if (unlikely(qp->path->captures))
+		uplink_flush();
 }
 
 static void take_response(struct qp *qp, struct arrival *arrival)

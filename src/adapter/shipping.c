@@ -51,6 +51,17 @@ APART void shipping_show_multicast(const struct qp *qp,
 	intercept_multicast(&shipment);
 }
 
+APART bool shipping_acknowledge(const struct qp *qp, struct peer *peer,
+				struct segment *ack)
+{
+	struct shipment shipment;
+	struct buffer nothing;
+
+	buffer_clear(&nothing);
+	shipment = shipment_of(qp, peer, ack, &nothing);
+	return intercept_receipt(&shipment);
+}
+
 static bool is_due_an_ack(const struct qp *qp, const struct segment *request)
 {
 	unsigned int shift = request->mtu_shift + ACK_INTERVAL_SHIFT;
@@ -66,8 +77,6 @@ APART uint32_t shipping_answer(struct qp *qp, const struct arrival *arrival,
 {
 	const struct segment *request = &arrival->segment;
 	struct segment ack = qp_segment(qp, OP_ACKNOWLEDGE, receipt);
-	struct shipment shipment;
-	struct buffer nothing;
 
 	if (receipt == RECEIPT_ACKNOWLEDGED) {
 		ack.syndrome = SYNDROME_ACK;
@@ -83,10 +92,9 @@ APART uint32_t shipping_answer(struct qp *qp, const struct arrival *arrival,
 			return RECEIPT_SILENT;
 		path_count_acknowledgement(qp->path);
 	}
-	ack.flags = SEGMENT_FIRST | SEGMENT_LAST;
-	buffer_clear(&nothing);
-	shipment = shipment_of(qp, arrival->peer, &ack, &nothing);
-	return intercept_receipt(&shipment) ? receipt : RECEIPT_SILENT;
+	ack.flags |= SEGMENT_FIRST | SEGMENT_LAST;
+	return shipping_acknowledge(qp, arrival->peer, &ack) ? receipt
+							     : RECEIPT_SILENT;
 }
 
 /* Its packets have just gone into the ring, where its timer does not count. */

@@ -21,6 +21,9 @@ enum shipped shipping_send(struct qp *qp, struct peer *peer,
 /* Show captures a multicast datagram whose copies have gone. */
 void shipping_show_multicast(const struct qp *qp, const struct segment *segment,
 			     const struct buffer *payload);
+/* Returns false if a fault has lost the acknowledgement, or will bring it. */
+bool shipping_acknowledge(const struct qp *qp, struct peer *peer,
+			  struct segment *ack);
 /*
  * The receipt that reaches the requester, when the responder gives `receipt`.
  * `is_packet` says that hardware would send an acknowledgement now.

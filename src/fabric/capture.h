@@ -32,6 +32,8 @@ struct envelope {
 	struct grh_fields network;
 	bool global;
 	uint8_t service_level;
+	/* RoCE v2's source port, if it has left the machine. Else 0. */
+	uint16_t udp_port;
 	uint16_t source_lid;
 	uint16_t dest_lid;
 	uint8_t source_mac[MAC_SIZE];

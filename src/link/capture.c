@@ -1,12 +1,14 @@
 #include "link/capture.h"
 
 #include <errno.h>
+#include <net/ethernet.h>
 #include <sys/mman.h>
 
 #include "base/futex.h"
 #include "base/log.h"
 #include "base/shared_memory.h"
 
+#define ETHERTYPE_ROCE_V1 0x8915
 #define READER_PATIENCE SECOND
 #define ROOM_TICK (50 * MICROSECOND)
 /* The reader looks by itself now and then, and is woken only for this much. */
@@ -214,4 +216,47 @@ void envelope_find_macs(struct envelope *envelope, const struct port *source,
 {
 	find_mac(source, &envelope->network.source, envelope->source_mac);
 	find_mac(dest, &envelope->network.dest, envelope->dest_mac);
+}
+
+uint32_t envelope_build_roce(const struct envelope *envelope, uint16_t udp_port,
+			     uint16_t id, uint32_t size, uint8_t *headers)
+{
+	const struct grh_fields *network = &envelope->network;
+	struct ether_header link = { .ether_type = htobe16(ETHERTYPE_ROCE_V1) };
+	uint32_t length = GRH_SIZE;
+
+	if (network->type == GID_TYPE_ROCE_V1) {
+		grh_build_for_packet(network, size, headers + ETH_HLEN);
+	} else {
+		link.ether_type =
+			htobe16(gid_is_ipv4(&network->source) ? ETHERTYPE_IP
+							      : ETHERTYPE_IPV6);
+		length = roce_headers_build(network, udp_port, id, size,
+					    headers + ETH_HLEN);
+	}
+	memcpy(link.ether_dhost, envelope->dest_mac, MAC_SIZE);
+	memcpy(link.ether_shost, envelope->source_mac, MAC_SIZE);
+	memcpy(headers, &link, sizeof(link));
+	return ETH_HLEN + length;
+}
+
+APART void capture_show_arrival(struct capture_writer *writer, uint32_t port,
+				const struct grh_fields *network,
+				uint16_t udp_port, uint16_t id,
+				const uint8_t *packet, uint32_t size)
+{
+	uint32_t cables[2];
+	struct passage passage =
+		passage_between(writer->fabric, FABRIC_NONE, port, cables);
+	struct envelope envelope = { .network = *network };
+	uint8_t headers[ETH_HLEN + ROCE_HEADERS_MAX];
+	struct buffer frame;
+
+	envelope_find_macs(&envelope, NULL, fabric_port(writer->fabric, port));
+	buffer_set(&frame, headers,
+		   envelope_build_roce(&envelope, udp_port, id, size, headers),
+		   0);
+	buffer_append(&frame, (uint8_t *)packet, size, 0);
+	capture_show_frame(writer, captures_along(writer->fabric, &passage),
+			   &frame, false);
 }

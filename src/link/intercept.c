@@ -4,6 +4,7 @@
 
 #include "link/loss.h"
 #include "link/transit.h"
+#include "link/uplink.h"
 
 /* How far ahead the dice are read, in packets. */
 #define RUN_MAX 256
@@ -11,6 +12,7 @@
 struct segment_parcel {
 	struct parcel parcel;
 	uint32_t member;
+	bool remote;
 	uint32_t captures;
 	struct capture_record record;
 	uint8_t payload[];
@@ -106,6 +108,7 @@ static struct envelope envelope_of(const struct shipment *shipment)
 			     shipment->flow_label, shipment->traffic_class,
 			     shipment->hop_limit },
 		.global = path->address.global,
+		.udp_port = path->remote ? ROCE_UDP_PORT : 0,
 		.service_level = shipment->service_level,
 		.source_lid = port->lid,
 		.dest_lid = path->address.lid,
@@ -131,7 +134,7 @@ static struct capture_record record_of(const struct shipment *shipment)
 					 .msn = shipment->msn,
 					 .segment = *shipment->segment };
 
-	if (shipment->path->captures)
+	if (shipment->path->captures || shipment->path->remote)
 		record.envelope = envelope_of(shipment);
 	return record;
 }
@@ -179,6 +182,17 @@ static bool is_ended_by(const struct shipment *shipment,
 	return fate->dropped || fate->corrupted;
 }
 
+static void send_afar(const struct capture_record *record,
+		      const struct buffer *buffer, uint32_t offset)
+{
+	const struct grh_fields *network = &record->envelope.network;
+	struct udp_route route = { network->dest, network->traffic_class,
+				   network->hop_limit };
+
+	uplink_send(&route, &record->segment, buffer, offset,
+		    (struct transport_extras){ record->msn, true });
+}
+
 static bool deliver(struct parcel *parcel)
 {
 	struct segment_parcel *held = (struct segment_parcel *)parcel;
@@ -189,7 +203,10 @@ static bool deliver(struct parcel *parcel)
 
 	buffer_set(&payload, held->payload, segment->length, 0);
 	capture_begin(&endpoint.capture, held->captures);
-	sent = outbound_send(peer, segment, &payload, 0, SEND_URGENT);
+	if (held->remote)
+		send_afar(&held->record, &payload, 0);
+	sent = held->remote ||
+	       outbound_send(peer, segment, &payload, 0, SEND_URGENT);
 	capture_put(&endpoint.capture, held->captures,
 		    sent ? &held->record : NULL, &payload, 0);
 	if (sent || segment->service == SERVICE_RC ||
@@ -216,6 +233,7 @@ static void send_copy(const struct shipment *shipment, const struct fate *fate)
 				    segment->service == SERVICE_RC &&
 				    segment->operation < OP_READ_RESPONSE },
 		.member = shipment->peer ? shipment->peer->id : MEMBER_NONE,
+		.remote = shipment->path->remote,
 		.captures = captures_of(shipment),
 		.record = record_of(shipment),
 	};
@@ -251,13 +269,14 @@ static enum shipped send_spared(const struct shipment *shipment,
 	if (captures)
 		segment_cut(segment, CAPTURE_PAYLOAD_MAX);
 	capture_begin(&endpoint.capture, captures);
-	sent = outbound_send(shipment->peer, segment, shipment->buffer,
+	sent = shipment->path->remote ||
+	       outbound_send(shipment->peer, segment, shipment->buffer,
 			     shipment->offset, shipment->flags);
-	if (captures) {
-		record = record_of(shipment);
-		capture_put(&endpoint.capture, captures, sent ? &record : NULL,
-			    shipment->buffer, shipment->offset);
-	}
+	record = record_of(shipment);
+	if (shipment->path->remote)
+		send_afar(&record, shipment->buffer, shipment->offset);
+	capture_put(&endpoint.capture, captures, sent ? &record : NULL,
+		    shipment->buffer, shipment->offset);
 	if (!sent)
 		return SHIPPED_NO_ROOM;
 	faults_pass(trial, segment_packets(segment));

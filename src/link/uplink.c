@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "link/endpoint.h"
+#include "link/transit.h"
 
 bool uplink_is_loaded;
 
@@ -76,6 +76,8 @@ APART void uplink_flush(void)
 
 void uplink_close(void)
 {
+	transit_expedite();
+	uplink_flush();
 	if (sender)
 		hidden_fd_close(&sender->socket);
 	free(sender);

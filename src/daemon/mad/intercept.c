@@ -37,6 +37,7 @@ static struct envelope envelope_of(const struct fabric *fabric, uint32_t source,
 			     packet->flow_label, packet->traffic_class,
 			     packet->hop_limit },
 		.global = packet->global,
+		.udp_port = dest == FABRIC_NONE ? ROCE_UDP_PORT : 0,
 		.service_level = packet->service_level,
 		.source_lid = packet->source_lid,
 		.dest_lid = packet->dest_lid,
@@ -121,6 +122,9 @@ bool mads_intercept(struct mad_plane *plane, const struct passage *passage,
 				 .dest = passage->dest,
 				 .captures = captures_along(fabric, passage),
 				 .packet = *packet };
+	/* The gateway has shown it, as it really was. */
+	if (passage->source == FABRIC_NONE)
+		mad.captures = 0;
 	if (arrives)
 		fate = decide(fabric, passage, packet);
 	if (fate.dropped) {

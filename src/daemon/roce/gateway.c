@@ -30,16 +30,21 @@ static void count(enum counter counter)
 	counter_add(endpoint.fabric, endpoint.fabric->roce.port, counter, 1);
 }
 
-/* A sender that cuts one datagram into packets numbers them from 0. */
-static bool has_right_icrc(const struct datagram *datagram, uint16_t position,
-			   const uint8_t *bytes, uint32_t size)
+/*
+ * The IP ID with which the ICRC is right, or -1. A sender that cuts one
+ * datagram into packets numbers them from 0.
+ */
+static int find_ip_id(const struct datagram *datagram, uint16_t position,
+		      const uint8_t *bytes, uint32_t size)
 {
 	uint32_t difference = udp_icrc(&datagram->fields, datagram->source_port,
 				       position, bytes, size) ^
 			      icrc_load(bytes + size - ICRC_SIZE);
+	int change = difference ? -1 : 0;
 
-	return !difference || (gid_is_ipv4(&datagram->fields.source) &&
-			       icrc_find_id(difference, size) >= 0);
+	if (difference && gid_is_ipv4(&datagram->fields.source))
+		change = icrc_find_id(difference, size);
+	return change < 0 ? -1 : position ^ change;
 }
 
 /* The socket is small, so a flood costs no more memory than that. */
@@ -69,12 +74,19 @@ static void take_packet(struct gateway *gateway,
 			const uint8_t *bytes, uint32_t size)
 {
 	struct transport_packet packet;
+	bool decoded = transport_decode(bytes, size, &packet);
+	int id = decoded ? find_ip_id(datagram, position, bytes, size) : -1;
 
-	if (!transport_decode(bytes, size, &packet)) {
+	if (unlikely(endpoint.intercepts))
+		capture_show_arrival(&endpoint.capture,
+				     endpoint.fabric->roce.port,
+				     &datagram->fields, datagram->source_port,
+				     MAX(id, 0), bytes, size);
+	if (!decoded) {
 		count(COUNTER_RCV_ERRORS);
 		count(COUNTER_MALFORMED_PACKET_ERRORS);
-	} else if (!has_right_icrc(datagram, position, bytes, size)) {
-		count(COUNTER_RCV_ERRORS);
+	} else if (id < 0) {
+		count_bad_icrc(endpoint.fabric, endpoint.fabric->roce.port);
 	} else if (packet.segment.service == SERVICE_UD &&
 		   packet.segment.dest_qpn == MAD_GSI_QPN) {
 		take_mad(gateway, &datagram->fields, &packet);
