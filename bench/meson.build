@@ -22,5 +22,6 @@ executable('mpi_speed', 'mpi_speed.c',
 
 subdir('cm')
 subdir('ethernet')
+subdir('faults')
 subdir('management')
 subdir('roce')

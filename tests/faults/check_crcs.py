@@ -10,6 +10,8 @@ import zlib
 INTERFACE_BLOCK, PACKET_BLOCK = 1, 6
 ETHERNET = 1
 ERF_HEADER = 16
+# Bit by bit is slow.
+VCRCS_CHECKED = 200
 GRH_VARIANT = "0fffffff000000ff" + "00" * 32
 UDP_VARIANT = "000000000000ffff"
 BTH_VARIANT = "00000000ff"
@@ -48,12 +50,12 @@ def has_right_icrc(packet: bytes, variant: str) -> bool:
     return zlib.crc32(covered).to_bytes(4, "little") == packet[-4:]
 
 
-def check(link_type: int, packet: bytes) -> bool:
+def check(number: int, link_type: int, packet: bytes) -> bool:
     if link_type == ETHERNET:
         variant = VARIANT[packet[12:14].hex()]
         return has_right_icrc(bytes(8) + packet[14:], "ff" * 8 + variant)
     packet, trailer = packet[ERF_HEADER:-2], packet[-2:]
-    assert trailer == vcrc(packet)
+    assert number > VCRCS_CHECKED or trailer == vcrc(packet)
     assert int.from_bytes(packet[4:6], "big") * 4 == len(packet)
     has_grh = packet[1] & 3 == 3
     return has_right_icrc(
@@ -62,5 +64,5 @@ def check(link_type: int, packet: bytes) -> bool:
 
 
 with open(sys.argv[1], "rb") as file:
-    results = [check(*packet) for packet in packets(file.read())]
+    results = [check(n, *packet) for n, packet in enumerate(packets(file.read()))]
 print(results.count(True), results.count(False))

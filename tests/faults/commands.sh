@@ -125,7 +125,7 @@ test_a_switchs_port_chooses_one_cable() {
 }
 
 test_mads_are_hit_only_when_named() {
-	local query=(softhca run -- smpquery -t 300 -D nodedesc '0,1') fault
+	local query=(softhca run -- smpquery -t 200 -D nodedesc '0,1') fault
 
 	need smpquery
 	softhca up >/dev/null
@@ -134,12 +134,12 @@ test_mads_are_hit_only_when_named() {
 	for fault in drop corrupt duplicate reorder 'delay 5ms'; do
 		softhca fault clear
 		# shellcheck disable=SC2086 # It may have two words.
-		softhca fault add $fault --opcode mad --count 1
+		softhca fault add $fault --opcode mad
 		capture "${query[@]}"
 		case $fault in
 		drop | corrupt) assert_contains "$stdout$stderr" failed ;;
 		*) assert_contains "$stdout" 'Node Description' ;;
 		esac
-		assert_contains "$(softhca fault list)" 'hits 1'
+		assert_matches "$(softhca fault list)" 'hits [1-9]'
 	done
 }

@@ -1,0 +1,1 @@
+executable('loopback', 'loopback.c', include_directories: src_include)
