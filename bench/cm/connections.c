@@ -83,7 +83,8 @@ static void tcp_serve(void)
 
 		for (int i = 0; i < count; i++)
 			if (events[i].data.fd == listener)
-				watch(epoll, MUST(accept(listener, NULL, NULL)));
+				watch(epoll,
+				      MUST(accept(listener, NULL, NULL)));
 			else
 				close(events[i].data.fd);
 	}
@@ -264,8 +265,8 @@ int main(int argc, char **argv)
 	pid_t child;
 
 	if (width < 1 || width > MAX_WIDTH)
-		errx(2,
-		     "usage: connections CPU CPU tcp|server|server-ib0 WIDTH HELD COUNT");
+		errx(2, "usage: connections CPU CPU tcp|server|server-ib0 "
+			"WIDTH HELD COUNT");
 	transport = strcmp(argv[3], "tcp") ? &cm : &tcp;
 	server.sin_addr.s_addr = htonl(INADDR_LOOPBACK);
 	MUST(pipe(ends));

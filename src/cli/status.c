@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <jansson.h>
 #include <stdio.h>
+#include <stdlib.h>
 
 #include "base/log.h"
 #include "cli/command.h"
@@ -10,6 +11,8 @@
 #include "cli/target.h"
 #include "fabric/counters.h"
 #include "fabric/port.h"
+#include "mgmt/cm/addresses.h"
+#include "mgmt/cm/listing.h"
 
 #define DATA_WORD_SIZE 4
 /* Beyond this many, the text shows only the first and those with processes. */
@@ -59,9 +62,39 @@ static json_t *describe_port(const struct fabric *fabric, uint32_t index,
 			 "traffic", describe_traffic(fabric, index));
 }
 
-static json_t *describe_device(const struct fabric *fabric, uint32_t index)
+static json_t *describe_ip(const struct gid *ip)
 {
-	const struct node *node = fabric_node(fabric, index);
+	struct in_addr ipv4 = { htonl(address_ipv4(ip)) };
+	char text[INET6_ADDRSTRLEN];
+
+	return json_string(
+		gid_is_ipv4(ip) ? inet_ntoa(ipv4)
+				: inet_ntop(AF_INET6, ip, text, sizeof(text)));
+}
+
+/* What rdma_cm takes for this adapter, on any host. */
+static json_t *describe_addresses(const struct fabric *fabric,
+				  struct address_owner owner)
+{
+	const struct port *port = fabric_port(
+		fabric, node_port(fabric_node(fabric, owner.adapter), 1));
+	struct gid own = gid_from_ipv4(address_of(fabric, owner));
+	json_t *addresses = json_pack("[o]", describe_ip(&own));
+	struct gid_entry entry;
+
+	for (uint32_t i = 0; port && port_gid(fabric, port, i, &entry); i++)
+		if (entry.type != GID_TYPE_ROCE_V1 &&
+		    !ip_is_loopback(&entry.gid) && !gid_equal(&entry.gid, &own))
+			json_array_append_new(addresses,
+					      describe_ip(&entry.gid));
+	return addresses;
+}
+
+static json_t *describe_device(const struct fabric *fabric,
+			       struct address_owner owner)
+{
+	const struct node *node = fabric_node(fabric, owner.adapter);
+	char name[ADDRESS_NAME_SIZE];
 	json_t *ports;
 
 	if (!node)
@@ -70,23 +103,29 @@ static json_t *describe_device(const struct fabric *fabric, uint32_t index)
 	for (uint32_t n = 1; n <= node->port_count; n++)
 		json_array_append_new(
 			ports, describe_port(fabric, node_port(node, n), n));
+	address_name(fabric, owner, name);
 	return json_pack(
-		"{ss% ss so}", "name", node->device,
+		"{ss% ss ss so so}", "name", node->device,
 		strnlen(node->device, sizeof(node->device)), "link_layer",
 		node->link_layer == LINK_ETHERNET ? "Ethernet" : "InfiniBand",
-		"ports", ports);
+		"hostname", name, "addresses",
+		describe_addresses(fabric, owner), "ports", ports);
 }
 
-static json_t *describe_host(const struct fabric *fabric,
-			     const struct host *host, json_t *processes)
+static json_t *describe_host(const struct fabric *fabric, uint32_t index,
+			     json_t *processes)
 {
+	const struct host *host = fabric_host(fabric, index);
 	uint32_t count = load_acquire(&host->adapter_count);
 	struct in_addr address = { htonl(host->ipv4) };
 	json_t *devices = json_array();
 
 	for (uint32_t i = 0; i < count && i < HOST_MAX_ADAPTERS; i++)
 		json_array_append_new(
-			devices, describe_device(fabric, host->adapters[i]));
+			devices,
+			describe_device(fabric,
+					(struct address_owner){
+						index, host->adapters[i] }));
 	return json_pack("{ss% ss so so}", "name", host->name,
 			 strnlen(host->name, sizeof(host->name)), "address",
 			 inet_ntoa(address), "devices", devices, "processes",
@@ -130,18 +169,42 @@ static json_t *describe_processes(const struct fabric *fabric, uint32_t host)
 static json_t *describe_hosts(const struct fabric *fabric, bool all)
 {
 	json_t *hosts = json_array();
-	const struct host *host;
 
-	for (uint32_t i = 0; (host = fabric_host(fabric, i)); i++) {
+	for (uint32_t i = 0; fabric_host(fabric, i); i++) {
 		json_t *processes = describe_processes(fabric, i);
 
 		if (all || !i || json_array_size(processes))
 			json_array_append_new(
-				hosts, describe_host(fabric, host, processes));
+				hosts, describe_host(fabric, i, processes));
 		else
 			json_decref(processes);
 	}
 	return hosts;
+}
+
+static json_t *describe_listeners(int socket, const struct fabric *fabric)
+{
+	json_t *listeners = json_array();
+	struct cm_record *ids;
+	int count = cm_records_read(socket, &ids);
+
+	for (int i = 0; i < count; i++) {
+		const struct host *host = fabric_host(fabric, ids[i].host);
+
+		if (host && ids[i].state == CM_RECORD_LISTENING)
+			json_array_append_new(
+				listeners,
+				json_pack(
+					"{ss% ss si so}", "host", host->name,
+					strnlen(host->name, sizeof(host->name)),
+					"address",
+					socket_address_text(&ids[i].own.address)
+						.text,
+					"pid", ids[i].pid, "name",
+					process_name(ids[i].pid)));
+	}
+	free(ids);
+	return listeners;
 }
 
 static const char *link_trouble(const struct port *port)
@@ -203,7 +266,7 @@ static json_t *describe_fabric(const struct target *target,
 
 	socket_peer(target->socket, &daemon_pid);
 	return json_pack(
-		"{ss ss si so ss si si so so}", "fabric", target->name,
+		"{ss ss si so ss si si so so so}", "fabric", target->name,
 		"directory", target->directory, "daemon_pid", daemon_pid,
 		"topology",
 		fabric->origin.digest ? describe_origin(&fabric->origin)
@@ -211,7 +274,8 @@ static json_t *describe_fabric(const struct target *target,
 		"sm", fabric->sm_node == FABRIC_NONE ? "none" : "builtin",
 		"host_count", fabric->hosts.count, "switch_count",
 		count_switches(fabric), "links", describe_links(fabric),
-		"hosts", describe_hosts(fabric, all_hosts));
+		"hosts", describe_hosts(fabric, all_hosts), "listeners",
+		describe_listeners(target->socket, fabric));
 }
 
 static const char *text(const json_t *object, const char *key)
@@ -242,6 +306,28 @@ static void print_port(const json_t *device, const json_t *port)
 	       integer(traffic, "received_bytes"));
 }
 
+static void print_addresses(const json_t *device)
+{
+	const json_t *addresses = json_object_get(device, "addresses");
+
+	printf("    rdma_cm: %s", text(device, "hostname"));
+	for (size_t i = 0; i < json_array_size(addresses); i++)
+		printf(", %s", json_string_value(json_array_get(addresses, i)));
+	putchar('\n');
+}
+
+static void print_listeners(const json_t *listeners)
+{
+	for (size_t i = 0; i < json_array_size(listeners); i++) {
+		const json_t *listener = json_array_get(listeners, i);
+
+		printf("%s  %s  %s  pid %lld  %s\n",
+		       i ? "" : "\nrdma_cm listeners:\n",
+		       text(listener, "host"), text(listener, "address"),
+		       integer(listener, "pid"), text(listener, "name"));
+	}
+}
+
 static void print_host(const json_t *host)
 {
 	const json_t *devices = json_object_get(host, "devices");
@@ -254,6 +340,7 @@ static void print_host(const json_t *host)
 
 		for (size_t n = 0; n < json_array_size(ports); n++)
 			print_port(device, json_array_get(ports, n));
+		print_addresses(device);
 	}
 	for (size_t i = 0; i < json_array_size(processes); i++) {
 		const json_t *process = json_array_get(processes, i);
@@ -298,6 +385,7 @@ static void print_fabric(const json_t *fabric)
 		print_host(json_array_get(hosts, i));
 	if (left_out > 0)
 		printf("\nand %lld idle hosts, which --all shows\n", left_out);
+	print_listeners(json_object_get(fabric, "listeners"));
 }
 
 static int status(const struct arguments *arguments)

@@ -11,6 +11,7 @@
 #include "daemon/mad/devices.h"
 #include "daemon/operator.h"
 #include "fabric/client.h"
+#include "mgmt/cm/listing.h"
 
 struct call {
 	struct server *server;
@@ -194,6 +195,11 @@ static int give_census(struct call *call)
 	return 0;
 }
 
+static int list_cm_ids(struct call *call)
+{
+	return cm_records_write(&call->server->mad->cm, call->brought.fd[0]);
+}
+
 static int accept_member(struct call *call)
 {
 	call->delivered = introduction_take(call->client->membership);
@@ -302,6 +308,7 @@ static const struct handler {
 	[REQUEST_STEERING] = { give_steering, false },
 	[REQUEST_OPEN_MAD] = { open_mad_file, false },
 	[REQUEST_CENSUS] = { give_census, false },
+	[REQUEST_CM_IDS] = { list_cm_ids, false },
 	[REQUEST_JOIN] = { join, false },
 	[REQUEST_CONNECT] = { connect_member, true },
 	[REQUEST_ACCEPT] = { accept_member, true },

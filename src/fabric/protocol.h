@@ -47,6 +47,8 @@ enum request_type {
 	REQUEST_OPEN_MAD,
 	/* Gives the FD_HOME of `member`: see link/census.h. -ESRCH. */
 	REQUEST_CENSUS,
+	/* Fill the memfd in descriptor 0: see mgmt/cm/listing.h. */
+	REQUEST_CM_IDS,
 	/*
 	 * Become a member on host `index` for as long as this connection is
 	 * open. Brings FD_HOME and perhaps FD_MEMORY. Gives `member`.
@@ -101,7 +103,7 @@ enum mad_file {
 	MAD_FILE_ISSM,
 	/* Each message is the node's new description. */
 	MAD_FILE_DESCRIPTION,
-	/* rdma_cm for the port's host: see fabric/cm_link.h. */
+	/* rdma_cm for the port's host: see mgmt/cm/protocol.h. */
 	MAD_FILE_CM,
 	MAD_FILE_COUNT,
 };

@@ -77,7 +77,7 @@ test_a_child_inherits_the_directory() {
 
 test_find_and_grep() {
 	assert_equal "$(find $port/pkeys -type f | wc -l)" 128
-	assert_equal "$(find /dev/infiniband -type c | wc -l)" 6
+	assert_equal "$(find /dev/infiniband -type c | wc -l)" 7
 	assert_equal "$(find /sys/class -name link_layer -execdir cat {} \;)" \
 		$'InfiniBand\nEthernet'
 	capture grep -r ACTIVE $class/mlx5_0

@@ -5,6 +5,8 @@
 #include <stdlib.h>
 #include <sys/socket.h>
 
+#include "fabric/client.h"
+
 /* Commands taken from one process before the others get a turn. */
 #define BATCH 64
 /* A process with this many notices unread gets no more connection requests. */
@@ -167,6 +169,7 @@ int cm_link_open(struct mad_plane *plane, uint32_t port,
 	if (!link)
 		return -ENOMEM;
 	link->client = (struct cm_client){ &plane->cm, node->host };
+	socket_peer(fds->fd[FD_CHANNEL], &link->client.pid);
 	err = server_watch(plane->server, &link->notices, fds->fd[FD_ARRIVALS],
 			   notices_ready);
 	if (err) {

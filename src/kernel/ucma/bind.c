@@ -55,15 +55,10 @@ void id_set_device(struct id *id, uint32_t port)
 
 struct cm_binding id_binding(const struct id *id)
 {
-	struct gid ip = socket_address_ip(&id->source);
-
 	return (struct cm_binding){
-		.ip = ip,
+		.address = id->source,
 		.port = id->path.port,
-		.family = id->source.family,
-		.space = be64toh(id_service(id, &id->source)) >> 16,
-		.number = socket_address_number(&id->source),
-		.any = ip_is_any(&ip),
+		.space = cm_service_space(id_service(id, &id->source)),
 		.reusable = id->reusable,
 		.one_family = id->has_one_family ? id->one_family
 						 : id->source.family == AF_INET,
@@ -138,7 +133,7 @@ static int refuse_shared(const struct id *id, int err)
 static int take_number(struct id *id, bool to_connect)
 {
 	struct cm_command command = { CM_BIND, .binding = id_binding(id) };
-	uint16_t wanted = command.binding.number;
+	uint16_t wanted = socket_address_number(&id->source);
 	struct cm_reply reply;
 	int result;
 

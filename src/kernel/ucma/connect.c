@@ -31,23 +31,6 @@ static int add_private_data(struct cm_message *message, size_t offset,
 	return 0;
 }
 
-static void add_ip_header(const struct id *id, struct cm_message *request)
-{
-	struct cm_ip_header header = {
-		.ip_version = (id->source.family == AF_INET ? 4 : 6) << 4,
-		.source_number = htons(socket_address_number(&id->source)),
-		.source = socket_address_ip(&id->source),
-		.dest = socket_address_ip(&id->dest),
-	};
-
-	if (id->source.family == AF_INET) {
-		memset(&header.source, 0,
-		       sizeof(struct gid) - sizeof(in_addr_t));
-		memset(&header.dest, 0, sizeof(struct gid) - sizeof(in_addr_t));
-	}
-	memcpy(request->private_data, &header, id_header_size(id));
-}
-
 /* What a REQ and a REP both say. */
 static struct cm_message offer(struct id *id, uint32_t attribute,
 			       const struct rdma_ucm_conn_param *param,
@@ -89,7 +72,9 @@ int ucma_connect(struct call *call)
 	request.unreliable = id->qp_type == IBV_QPT_UC;
 	request.xrc = id->qp_type == IBV_QPT_XRC_SEND;
 	request.retry_count = id->retry_count;
-	add_ip_header(id, &request);
+	if (id_header_size(id))
+		cm_request_put_header(
+			&request, &(struct cm_ends){ id->source, id->dest });
 	if (add_private_data(&request, id_header_size(id), param->private_data,
 			     param->private_data_len, "rdma_connect"))
 		return -EINVAL;

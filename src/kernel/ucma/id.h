@@ -12,7 +12,6 @@
 #include "base/list.h"
 #include "kernel/file.h"
 #include "kernel/ucma/network.h"
-#include "kernel/ucma/socket_address.h"
 #include "mgmt/cm/index.h"
 #include "mgmt/cm/protocol.h"
 
@@ -156,7 +155,7 @@ static inline __be64 id_service(const struct id *id,
 /* The bytes of a request's private data that are not the program's. */
 static inline size_t id_header_size(const struct id *id)
 {
-	return id->source.family == AF_IB ? 0 : sizeof(struct cm_ip_header);
+	return id->source.family == AF_IB ? 0 : CM_IP_HEADER_SIZE;
 }
 
 /* id.c */

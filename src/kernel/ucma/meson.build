@@ -10,5 +10,4 @@ ucma_sources = files(
   'notices.c',
   'query.c',
   'resolve.c',
-  'socket_address.c',
 )

@@ -3,9 +3,9 @@
 #include <ifaddrs.h>
 
 #include "fabric/route.h"
-#include "kernel/ucma/socket_address.h"
 #include "kernel/umad/connect.h"
 #include "mgmt/cm/addresses.h"
+#include "mgmt/cm/socket_address.h"
 
 static const struct fabric *model(void)
 {

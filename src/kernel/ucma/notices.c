@@ -41,43 +41,6 @@ static struct rdma_ucm_event_resp event_from(const struct id *id,
 	return event;
 }
 
-static uint8_t requested_qp_type(const struct cm_message *request)
-{
-	if (request->attribute == UMAD_CM_ATTR_SIDR_REQ)
-		return IBV_QPT_UD;
-	if (request->unreliable)
-		return IBV_QPT_UC;
-	return request->xrc ? IBV_QPT_XRC_RECV : IBV_QPT_RC;
-}
-
-static void take_addresses(struct id *id, const struct id *listener,
-			   const struct cm_message *request)
-{
-	struct cm_ip_header header;
-	struct gid peer, own;
-	int family = cm_request_addresses(request, &peer, &own);
-
-	memcpy(&header, request->private_data, sizeof(header));
-	if (listener->source.family == AF_IB || family == AF_IB) {
-		id->source.ib = (struct sockaddr_ib){
-			AF_IB, htobe16(request->path.pkey),
-			.sib_sid = request->service_id, .sib_sid_mask = ~0ULL
-		};
-		id->dest.ib =
-			(struct sockaddr_ib){ AF_IB, id->source.ib.sib_pkey };
-		own = request->path.source_gid;
-		peer = request->path.dest_gid;
-	} else {
-		id->source.family = id->dest.family = family;
-		socket_address_set_number(&id->source,
-					  be64toh(request->service_id));
-		socket_address_set_number(&id->dest,
-					  ntohs(header.source_number));
-	}
-	socket_address_set_ip(&id->source, &own);
-	socket_address_set_ip(&id->dest, &peer);
-}
-
 static const char *objection(const struct id *listener, const struct id *id)
 {
 	struct cm_binding binding = id_binding(listener);
@@ -101,6 +64,7 @@ static void take_request(const struct cm_notice *notice)
 	const struct cm_message *request = &notice->message;
 	struct id *listener = id_find(notice->listener), *id;
 	struct rdma_ucm_event_resp event;
+	struct cm_ends ends;
 	const char *why;
 
 	if (!listener) {
@@ -120,13 +84,15 @@ static void take_request(const struct cm_notice *notice)
 	}
 	id->state = ID_REQUESTED;
 	id->space = listener->space;
-	id->qp_type = requested_qp_type(request);
+	id->qp_type = cm_request_qp_type(request, true);
 	id->peer = *request;
 	id->path = request->path;
 	id->has_route = id->qp_type != IBV_QPT_UD;
 	id->psn = cm_random() & PSN_MASK;
 	id->retry_count = request->retry_count;
-	take_addresses(id, listener, request);
+	ends = cm_request_ends(request, true, listener->source.family == AF_IB);
+	id->source = ends.own;
+	id->dest = ends.peer;
 	why = objection(listener, id);
 	if (why)
 		explain("the listener on %s rejects a request from %s for %s, "

@@ -73,11 +73,25 @@ static __be64 new_tid(const struct cm_id *id, uint32_t attribute)
 	return htobe64((uint64_t)attribute << 32 | cm_local_id(id));
 }
 
+static void note_ends(struct cm_id *id, const struct cm_message *request,
+		      bool received)
+{
+	struct cm_ends ends = cm_request_ends(request, received, false);
+
+	if (!id->bound_to) {
+		id->binding.address = ends.own;
+		id->binding.space = cm_service_space(request->service_id);
+	}
+	id->port = id->binding.port = request->path.port;
+	id->peer = ends.peer;
+	id->qp_type = cm_request_qp_type(request, received);
+}
+
 static void send_request(struct cm_id *id, struct cm_message *request)
 {
 	struct cm_path *path = &request->path;
 
-	id->port = path->port;
+	note_ends(id, request, false);
 	id->packet = (struct mad_packet){
 		.source_lid = path->source_lid,
 		.dest_lid = path->dest_lid,
@@ -365,7 +379,7 @@ static void offer_request(struct arrival *arrival, bool is_sidr)
 		return;
 	arrival->id = id;
 	id->state = is_sidr ? CM_SIDR_REQ_RECEIVED : CM_REQ_RECEIVED;
-	id->port = arrival->port;
+	note_ends(id, request, true);
 	id->packet = way_back(arrival);
 	id->timeout = duration_of(request->local_timeout);
 	id->timewait = duration_of(request->ack_timeout);

@@ -22,7 +22,9 @@ enum cm_state {
 struct cm_id {
 	struct cm_client *client;
 	enum cm_state state;
+	struct list_node node;
 	struct list_node client_node;
+	uint32_t serial;
 	struct index_key handle;
 	/* Random, so that a stranger cannot speak for the peer. */
 	struct index_key local_id;
@@ -30,7 +32,10 @@ struct cm_id {
 	/* NULL unless it is bound. */
 	struct cm_port *bound_to;
 	struct list_node port_node;
+	/* A connection too has its addresses here, to be listed. */
 	struct cm_binding binding;
+	union socket_address peer;
+	uint8_t qp_type;
 
 	/* The last that it sent from `port`, whose address serves the next. */
 	uint32_t port;

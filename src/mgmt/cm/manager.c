@@ -41,6 +41,8 @@ static struct cm_id *create_id(struct cm_client *client, uint32_t handle)
 	id->client = client;
 	id->handle.words[0] = handle;
 	id->local_id.words[0] = local_id;
+	id->serial = ++client->cm->last_serial;
+	list_append(&client->cm->ids, &id->node);
 	list_append(&client->ids, &id->client_node);
 	if (index_add(&client->by_handle, &id->handle) &&
 	    index_add(&client->cm->by_local_id, &id->local_id))
@@ -68,6 +70,7 @@ void cm_id_free(struct cm_id *id)
 	connection_forget_peer(id);
 	index_remove(&client->cm->by_local_id, &id->local_id);
 	index_remove(&client->by_handle, &id->handle);
+	list_remove(&client->cm->ids, &id->node);
 	list_remove(&client->ids, &id->client_node);
 	free(id);
 }

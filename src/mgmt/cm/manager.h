@@ -26,6 +26,8 @@ struct cm {
 	const struct fabric *fabric;
 	const struct cm_ops *ops;
 
+	struct list ids;
+	uint32_t last_serial;
 	struct index ports;
 	struct index by_local_id;
 	struct index by_remote_id;
@@ -34,10 +36,11 @@ struct cm {
 	struct list memberships;
 };
 
-/* A process. Zero it, and set the first two. */
+/* A process. Zero it, and set the first three. */
 struct cm_client {
 	struct cm *cm;
 	uint32_t host;
+	pid_t pid;
 	/* Set by its owner while it should get no new requests. */
 	bool congested;
 

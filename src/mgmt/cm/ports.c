@@ -1,16 +1,15 @@
 /* Each host's port numbers: who is bound to them, and who listens. */
 #include <errno.h>
 #include <stdlib.h>
-#include <sys/socket.h>
 
-#include "mgmt/cm/addresses.h"
 #include "mgmt/cm/id.h"
 
 /* Linux's default range, cut to whole leases. */
 #define FIRST_EPHEMERAL 32768
 #define EPHEMERAL_COUNT 28224
-/* A lease is a binding to its first port, in a space of its own. */
-#define LEASE_SPACE 0
+
+/* A lease is a wildcard binding to its first port, in a space of its own. */
+static const struct cm_binding lease;
 
 /* A number that is in use on a host, in any space. */
 struct cm_port {
@@ -41,6 +40,7 @@ static int add_binding(struct cm_id *id, const struct cm_binding *binding,
 		}
 	}
 	id->binding = *binding;
+	socket_address_set_number(&id->binding.address, number);
 	id->bound_to = port;
 	list_append(&port->ids, &id->port_node);
 	return number;
@@ -60,6 +60,21 @@ void cm_unbind(struct cm_id *id)
 	free(port);
 }
 
+static bool is_any(const struct cm_binding *binding)
+{
+	struct gid ip = socket_address_ip(&binding->address);
+
+	return ip_is_any(&ip);
+}
+
+static bool have_same_ip(const union socket_address *a,
+			 const union socket_address *b)
+{
+	struct gid ip = socket_address_ip(a), other = socket_address_ip(b);
+
+	return a->family == b->family && gid_equal(&ip, &other);
+}
+
 static int check_sharing(const struct cm_port *port, const struct cm_id *id,
 			 const struct cm_binding *wanted)
 {
@@ -71,12 +86,11 @@ static int check_sharing(const struct cm_port *port, const struct cm_id *id,
 		if (other == id || held->space != wanted->space ||
 		    (held->reusable && wanted->reusable) ||
 		    (held->one_family && wanted->one_family &&
-		     held->family != wanted->family))
+		     held->address.family != wanted->address.family))
 			continue;
-		if (held->any || wanted->any)
+		if (is_any(held) || is_any(wanted))
 			return -EADDRNOTAVAIL;
-		if (held->family == wanted->family &&
-		    gid_equal(&held->ip, &wanted->ip))
+		if (have_same_ip(&held->address, &wanted->address))
 			return -EADDRINUSE;
 	}
 	return 0;
@@ -84,12 +98,9 @@ static int check_sharing(const struct cm_port *port, const struct cm_id *id,
 
 static bool is_leased(const struct cm_client *client, uint16_t number)
 {
-	const struct cm_port *first = find_port(
-		client->cm, client->host, number - number % CM_LEASE_PORTS);
-
-	return check_sharing(
-		first, NULL,
-		&(struct cm_binding){ .space = LEASE_SPACE, .any = true });
+	return check_sharing(find_port(client->cm, client->host,
+				       number - number % CM_LEASE_PORTS),
+			     NULL, &lease);
 }
 
 static bool are_unused(const struct cm_client *client, uint32_t first,
@@ -118,6 +129,7 @@ static int take_unused(struct cm_id *id, const struct cm_binding *binding,
 
 int cm_bind(struct cm_id *id, const struct cm_binding *binding)
 {
+	uint16_t number = socket_address_number(&binding->address);
 	struct cm_client *client = id->client;
 	int err;
 
@@ -125,18 +137,15 @@ int cm_bind(struct cm_id *id, const struct cm_binding *binding)
 		id->binding = *binding;
 		return 0;
 	}
-	if (!binding->number)
+	if (!number)
 		return take_unused(id, binding, 1);
-	err = check_sharing(
-		find_port(client->cm, client->host, binding->number), id,
-		binding);
-	return err ? err : add_binding(id, binding, binding->number);
+	err = check_sharing(find_port(client->cm, client->host, number), id,
+			    binding);
+	return err ? err : add_binding(id, binding, number);
 }
 
 int cm_lease(struct cm_id *id)
 {
-	struct cm_binding lease = { .space = LEASE_SPACE };
-
 	return id->bound_to ? -EINVAL : take_unused(id, &lease, CM_LEASE_PORTS);
 }
 
@@ -156,36 +165,19 @@ int cm_listen(struct cm_id *id, const struct cm_binding *binding)
 	return 0;
 }
 
-int cm_request_addresses(const struct cm_message *request, struct gid *source,
-			 struct gid *dest)
-{
-	struct cm_ip_header header;
-	int version;
-
-	memcpy(&header, request->private_data, sizeof(header));
-	version = header.version ? 0 : header.ip_version >> 4;
-	*source = header.source;
-	*dest = header.dest;
-	if (version != 4)
-		return version == 6 ? AF_INET6 : AF_IB;
-	*source = gid_from_ipv4(address_ipv4(source));
-	*dest = gid_from_ipv4(address_ipv4(dest));
-	return AF_INET;
-}
-
 bool cm_binding_takes(const struct cm_binding *binding,
 		      const struct cm_message *request)
 {
-	struct gid source, dest;
-	int family = cm_request_addresses(request, &source, &dest);
+	union socket_address wanted = cm_request_ends(request, true, false).own;
 
-	if (binding->family == AF_IB)
+	if (binding->address.family == AF_IB)
 		return true;
-	if (family == AF_IB)
+	if (wanted.family == AF_IB)
 		return false;
-	if (binding->any)
-		return !binding->one_family || binding->family == family;
-	return gid_equal(&binding->ip, &dest);
+	if (is_any(binding))
+		return !binding->one_family ||
+		       binding->address.family == wanted.family;
+	return have_same_ip(&binding->address, &wanted);
 }
 
 struct cm_id *cm_find_listener(const struct cm *cm,

@@ -9,8 +9,8 @@
  */
 #pragma once
 
-#include "mgmt/cm/messages.h"
 #include "mgmt/cm/outside.h"
+#include "mgmt/cm/request.h"
 
 /*
  * A process names its ids below this. The daemon names those of connection
@@ -49,16 +49,11 @@ enum cm_command_type {
 };
 
 struct cm_binding {
-	/* IPv4 is mapped. */
-	struct gid ip;
+	union socket_address address;
 	/* The fabric's port, or FABRIC_NONE for all of the host's. */
 	uint32_t port;
-	uint16_t family;
-	/* RDMA_PS_, and a port number in that space. */
+	/* RDMA_PS_, which the address's port number is in. */
 	uint16_t space;
-	uint16_t number;
-	/* A wildcard or loopback address. */
-	bool any;
 	bool reusable;
 	bool one_family;
 };
@@ -102,28 +97,9 @@ struct cm_notice {
 	struct cm_message message;
 };
 
-/* What starts a request's private data, unless it is for AF_IB: IBA A11.4. */
-struct cm_ip_header {
-	uint8_t version;
-	/* In the top four bits. */
-	uint8_t ip_version;
-	__be16 source_number;
-	/* IPv4 is in the last four bytes, after zeros. */
-	struct gid source;
-	struct gid dest;
-};
-
-static inline __be64 cm_service_id(uint16_t space, uint16_t number)
-{
-	return htobe64((uint64_t)space << 16 | number);
-}
-
 /* For ids, PSNs and ports, which a stranger must not guess. */
 uint32_t cm_random(void);
 
-/* AF_INET or AF_INET6, and the mapped addresses; or AF_IB without a header. */
-int cm_request_addresses(const struct cm_message *request, struct gid *source,
-			 struct gid *dest);
 /* Whether the request's addresses suit a listener on its port. */
 bool cm_binding_takes(const struct cm_binding *binding,
 		      const struct cm_message *request);

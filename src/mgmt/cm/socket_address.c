@@ -1,4 +1,4 @@
-#include "kernel/ucma/socket_address.h"
+#include "mgmt/cm/socket_address.h"
 
 #include <arpa/inet.h>
 #include <stdio.h>
