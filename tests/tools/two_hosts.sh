@@ -38,29 +38,36 @@ port_bytes() {
 	done
 }
 
+# assert_moved BEFORE TO_SERVER TO_CLIENT: since port_bytes printed BEFORE, both
+# ports have counted at least that many bytes in each direction.
+assert_moved() {
+	local least=("$3" "$2" "$2" "$3") before after i moved
+	local names=('server sent' 'server received' 'client sent'
+		'client received')
+
+	read -ra before <<<"$1"
+	read -ra after <<<"$(port_bytes)"
+	for i in "${!least[@]}"; do
+		moved=$((after[i] - before[i]))
+		((moved >= least[i])) ||
+			fail "$device: ${names[i]} $moved bytes, not ${least[i]}"
+	done
+}
+
 # between_hosts TO_SERVER TO_CLIENT COMMAND...
 #
 # Both ends must succeed, softhca must say nothing, and both ports must count
 # at least the given bytes in each direction. Sets `server_output` and
 # `client_output`.
 between_hosts() {
-	local least=("$2" "$1" "$1" "$2") before after i moved
-	local names=('server sent' 'server received' 'client sent'
-		'client received')
+	local counted
 
-	before=$(port_bytes)
+	counted=$(port_bytes)
 	run_pair "$device" softhca run --host server -- "${@:3}" ::: \
 		softhca run --host client -- "${@:3}" || fail "failed on $device"
-	after=$(port_bytes)
 
 	assert_lacks "$(<"$device.server.err")$(<"$device.client.err")" softhca:
-	read -ra before <<<"$before"
-	read -ra after <<<"$after"
-	for i in "${!least[@]}"; do
-		moved=$((after[i] - before[i]))
-		((moved >= least[i])) ||
-			fail "$device: ${names[i]} $moved bytes, not ${least[i]}"
-	done
+	assert_moved "$counted" "$1" "$2"
 	# shellcheck disable=SC2034 # For the caller.
 	server_output=$(<"$device.server.out") client_output=$(<"$device.client.out")
 }
