@@ -32,6 +32,7 @@ each_device() {
 # meet TO_SERVER TO_CLIENT SERVER_COMMAND... ::: CLIENT_COMMAND...
 #
 # As between_hosts. The client starts once `ready`, or has_listener, succeeds.
+# `leaks` matches what softhca rightly says of a program that cleans up badly.
 meet() {
 	local server=() job before to_server=$1 to_client=$2
 
@@ -48,6 +49,6 @@ meet() {
 	on client "$@" &>client.out || fail "$device: $*: $(cat ./*.out)"
 	wait "$job" || fail "$device: ${server[*]}: $(cat ./*.out)"
 	server_output=$(<server.out) client_output=$(<client.out)
-	assert_lacks "$server_output$client_output" softhca:
+	assert_lacks "$(grep -v "${leaks:-^$}" ./*.out)" softhca:
 	assert_moved "$before" "$to_server" "$to_client"
 }

@@ -146,6 +146,14 @@ void add_qp(struct rdma_cm_id *id)
 	assert_ok(rdma_create_qp(id, NULL, &attr));
 }
 
+struct rdma_conn_param *without_qp(void)
+{
+	static struct rdma_conn_param parameters;
+
+	parameters.qp_num++;
+	return &parameters;
+}
+
 bool has_event(struct rdma_event_channel *channel, int wait_ms)
 {
 	return poll(&(struct pollfd){ channel->fd, POLLIN }, 1, wait_ms) == 1;

@@ -47,6 +47,8 @@ struct rdma_cm_id *listen_at(const char *ip, enum rdma_port_space space);
 /* An id with a route to the listener's port at `ip`. */
 struct rdma_cm_id *route_to(const char *ip, struct rdma_cm_id *listener);
 void add_qp(struct rdma_cm_id *id);
+/* Parameters for an id that has none. Each call makes up a new QP number. */
+struct rdma_conn_param *without_qp(void);
 
 bool has_event(struct rdma_event_channel *channel, int wait_ms);
 /* Take the next event. The copy, with its private data, lasts until the next.

@@ -67,6 +67,40 @@ test_no_route() {
 	each_device link_is_down
 }
 
+# variants: default
+test_lost_messages_are_sent_again() {
+	need ucmatose
+	softhca up
+	on server ucmatose -c 20 -C 0 >/dev/null &
+	wait_until has_listener
+	softhca fault add drop --qp 1 --count 5
+	assert_status 0 softhca run --host client --time-scale 0.01 ucmatose -c 20 -C 0 -s server
+	assert_contains "$stdout" 'return status 0'
+	assert_matches "$(softhca fault list)" ' 5( |$)'
+}
+
+test_a_silent_peer_is_unreachable() {
+	need rping
+	softhca up
+	on server true
+	softhca fault add drop --qp 1
+	capture softhca run --host client --time-scale 0.001 rping -c -a server
+	assert_contains "$stderr" 'RDMA_CM_EVENT_UNREACHABLE, error -110'
+	assert_contains "$stderr" "softhca: 127.1.0.1:7174 has not answered rdma_cm's REQ"
+}
+
+# variants: default
+test_wireshark_reads_the_exchange() {
+	need rping tshark
+	softhca run --private --capture cm.pcapng sh -c "rping -s -C 1 & rping -c -C 1 -a node0; wait"
+	assert_equal "$(tshark -r cm.pcapng -Y _ws.malformed)" ''
+	assert_matches "$(tshark -r cm.pcapng -Y infiniband.cm.req -T fields \
+		-e infiniband.cm.req.serviceid.dport -e infiniband.cm.req.ip_cm.dip4)" \
+		$'^0x1c06\t127.1.0.0$'
+	assert_matches "$(tshark -r cm.pcapng | grep -o 'CM: [A-Za-z]*' | xargs)" \
+		'^CM: ConnectRequest CM: ConnectReply CM: ReadyToUse CM: DisconnectRequest'
+}
+
 # The route to the server's LID is still in the switches.
 test_the_subnet_manager_has_gone() {
 	local -x OSM_TMP_DIR=$SCRATCH OSM_CACHE_DIR=$SCRATCH PATH=$PATH:/usr/sbin

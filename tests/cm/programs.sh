@@ -8,8 +8,8 @@
 declare server_output client_output
 
 rping_between() {
-	meet 400000 400000 rping -s -V -S 4000 -C 100 "$@" ::: \
-		rping -c -V -v -S 4000 -C 100 -a "$(address_of server)" "$@"
+	meet 40000 40000 rping -s -V -S 400 -C 100 "$@" ::: \
+		rping -c -V -v -S 400 -C 100 -a "$(address_of server)" "$@"
 	assert_contains "$client_output" 'ping data: rdma-ping-99: '
 }
 
@@ -132,9 +132,9 @@ test_rstream() {
 	each_device rstream_between -T b
 }
 
-test_rstream_with_rpoll() {
+test_rstream_without_blocking() {
 	need rstream
-	each_device rstream_between -T a
+	each_device rstream_between -T n
 }
 
 rcopy_between() {
@@ -175,12 +175,12 @@ qperf_listens() {
 }
 
 qperf_between() {
-	local ready=qperf_listens port
+	local ready=qperf_listens leaks='is still in use' port
 
 	port=$(free_port)
 	meet 409600 0 qperf -lp "$port" ::: qperf -lp "$port" -cm1 -n 100 \
-		-m 4096 "$(address_of server)" rc_bw quit
-	assert_matches "$client_output" '^ +bw += +[0-9.]+ [KMG]B/sec'
+		-vvs -m 4096 "$(address_of server)" rc_bw quit
+	assert_matches "$client_output" '^ +(rem_)?recv_msgs += +100 *$'
 }
 
 test_qperf() {
@@ -189,6 +189,7 @@ test_qperf() {
 }
 
 fio_between() {
+	local leaks='is still in use'
 	local job=(fio --name=rdma --ioengine=rdma --port=7000 --bs=64k --size=4m
 		--thread)
 

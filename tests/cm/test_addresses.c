@@ -78,7 +78,8 @@ static void binding_fails_as_on_linux(void **state)
 	struct rdma_cm_id *holder = bind_at(ETHERNET, PORT);
 	struct rdma_cm_id *id = new_id(active, RDMA_PS_TCP);
 
-	assert_fails(rdma_bind_addr(id, address("127.1.0.9", 0)), EADDRNOTAVAIL);
+	assert_fails(rdma_bind_addr(id, address("127.1.0.9", 0)),
+		     EADDRNOTAVAIL);
 	assert_explained("127.1.0.9:0: that is no address of node0");
 	assert_fails(rdma_bind_addr(id, address(ETHERNET, PORT)), EADDRINUSE);
 	assert_explained("another rdma_cm id is bound to that port");
@@ -115,8 +116,8 @@ static void each_family_can_have_its_own_listener(void **state)
 	struct rdma_cm_id *ipv6 = new_id(passive, RDMA_PS_TCP);
 
 	set_flag(ipv6, RDMA_OPTION_ID_AFONLY, 1);
-	assert_ok(rdma_bind_addr(ipv6,
-				 address("::", ntohs(rdma_get_src_port(ipv4)))));
+	assert_ok(rdma_bind_addr(
+		ipv6, address("::", ntohs(rdma_get_src_port(ipv4)))));
 	assert_ok(rdma_listen(ipv6, 0));
 	request(ipv6, "::1");
 	request(ipv4, "127.0.0.1");
@@ -125,8 +126,9 @@ static void each_family_can_have_its_own_listener(void **state)
 static void an_ipv6_wildcard_takes_both_families(void **state)
 {
 	static const char *const ips[] = {
-		"127.0.0.1", "::1",		  INFINIBAND,
-		ETHERNET,    "fe80::2:c903:0:10", "fe80::202:c9ff:fe00:11",
+		"127.0.0.1",	     "::1",
+		INFINIBAND,	     ETHERNET,
+		"fe80::2:c903:0:10", "fe80::202:c9ff:fe00:11",
 	};
 	struct rdma_cm_id *listener = listen_at("::", RDMA_PS_TCP);
 
@@ -147,13 +149,12 @@ static void an_ipv6_wildcard_takes_both_families(void **state)
 static void a_listener_hears_only_its_address(void **state)
 {
 	struct rdma_cm_id *listener = listen_at(ETHERNET, RDMA_PS_TCP);
-	struct rdma_conn_param parameters = { .qp_num = 5 };
 
-	assert_ok(rdma_connect(route_to(INFINIBAND, listener), &parameters));
+	assert_ok(rdma_connect(route_to(INFINIBAND, listener), without_qp()));
 	expect(active, RDMA_CM_EVENT_REJECTED, 8);
 	assert_explained("which is mlx5_0 on node0");
 	assert_ok(rdma_connect(route_to("fe80::202:c9ff:fe00:11", listener),
-			       &parameters));
+			       without_qp()));
 	expect(active, RDMA_CM_EVENT_REJECTED, 28);
 	assert_explained("is for another address");
 	assert_false(has_event(passive, 0));
@@ -169,11 +170,12 @@ static void resolving_fails_as_on_linux(void **state)
 	assert_ok(rdma_resolve_addr(id, NULL, address("127.2.0.9", 1), 10));
 	expect(active, RDMA_CM_EVENT_ADDR_ERROR, -ETIMEDOUT);
 	assert_explained("no host has that address");
-	assert_fails(rdma_resolve_addr(id, NULL, address("::1", 1), 10), EINVAL);
+	assert_fails(rdma_resolve_addr(id, NULL, address("::1", 1), 10),
+		     EINVAL);
 	assert_explained("different families");
 	assert_ok(rdma_resolve_addr(id, NULL, address(INFINIBAND, 1), 10));
 	expect(active, RDMA_CM_EVENT_ADDR_RESOLVED, 0);
-	assert_fails(rdma_connect(id, NULL), EINVAL);
+	assert_fails(rdma_connect(id, without_qp()), EINVAL);
 	assert_explained("after RDMA_CM_EVENT_ROUTE_RESOLVED");
 
 	assert_fails(rdma_resolve_addr(new_id(active, RDMA_PS_TCP),
@@ -227,12 +229,13 @@ static void a_program_can_bring_its_own_path(void **state)
 			  .pkey = 0xffff, .mtu = IBV_MTU_512 },
 	};
 
-	assert_ok(rdma_resolve_addr(id, NULL, rdma_get_local_addr(listener), 10));
+	assert_ok(
+		rdma_resolve_addr(id, NULL, rdma_get_local_addr(listener), 10));
 	expect(active, RDMA_CM_EVENT_ADDR_RESOLVED, 0);
-	assert_ok(rdma_set_option(id, RDMA_OPTION_IB, RDMA_OPTION_IB_PATH, &data,
-				  sizeof(data)));
+	assert_ok(rdma_set_option(id, RDMA_OPTION_IB, RDMA_OPTION_IB_PATH,
+				  &data, sizeof(data)));
 	expect(active, RDMA_CM_EVENT_ROUTE_RESOLVED, 0);
-	assert_ok(rdma_connect(id, NULL));
+	assert_ok(rdma_connect(id, without_qp()));
 	id = expect(passive, RDMA_CM_EVENT_CONNECT_REQUEST, 0)->id;
 	assert_int_equal(id->route.path_rec->mtu, IBV_MTU_512);
 }

@@ -67,7 +67,7 @@ static void an_id_takes_its_events_along(void **state)
 	assert_ok(rdma_resolve_route(id, 10));
 	assert_int_equal(id->event->event, RDMA_CM_EVENT_ROUTE_RESOLVED);
 
-	assert_ok(rdma_connect(route_to(ETHERNET, listener), NULL));
+	assert_ok(rdma_connect(route_to(ETHERNET, listener), without_qp()));
 	assert_true(has_event(passive, 20000));
 	assert_ok(rdma_migrate_id(listener, third));
 	assert_false(has_event(passive, 0));
@@ -83,7 +83,7 @@ static void a_synchronous_id_gets_an_errno(void **state)
 
 	assert_ok(rdma_resolve_addr(id, NULL, address(INFINIBAND, 1), 20000));
 	assert_ok(rdma_resolve_route(id, 20000));
-	assert_fails(rdma_connect(id, NULL), ECONNREFUSED);
+	assert_fails(rdma_connect(id, without_qp()), ECONNREFUSED);
 	assert_explained("no rdma_cm id listens on 127.2.0.0:1");
 }
 
@@ -147,9 +147,9 @@ static void several_threads_share_the_events(void **state)
 static void *wait_in_write(void *unused)
 {
 	static struct ucma_abi_event_resp response;
-	static struct ucma_abi_get_event command = {
-		UCMA_CMD_GET_EVENT, sizeof(uint64_t), sizeof(response)
-	};
+	static struct ucma_abi_get_event command = { UCMA_CMD_GET_EVENT,
+						     sizeof(uint64_t),
+						     sizeof(response) };
 
 	command.response = (uintptr_t)&response;
 	return write(active->fd, &command, sizeof(command)) < 0 ? NULL : active;
@@ -176,8 +176,9 @@ static void a_child_cannot_use_the_channel_or_harm_it(void **state)
 	int status;
 
 	if (!child) {
-		bool refused = rdma_create_id(passive, &id, NULL, RDMA_PS_TCP) &&
-			       errno == EACCES;
+		bool refused =
+			rdma_create_id(passive, &id, NULL, RDMA_PS_TCP) &&
+			errno == EACCES;
 
 		close(passive->fd);
 		_exit(!refused);
@@ -222,7 +223,7 @@ static void a_full_backlog_leaves_a_request_unanswered(void **state)
 	assert_ok(rdma_listen(listener, 2));
 	for (uint32_t i = 1; i <= 3; i++)
 		assert_ok(rdma_connect(route_to(ETHERNET, listener),
-				       &(struct rdma_conn_param){ .qp_num = i }));
+				       without_qp()));
 	/* The SA's answer comes behind those requests. */
 	route_to(INFINIBAND, listener);
 	assert_explained("is full");

@@ -29,7 +29,7 @@ static struct ibv_qp_attr attributes_of(struct rdma_cm_id *id)
 	struct ibv_qp_init_attr unused;
 	struct ibv_qp_attr attr;
 
-	assert_false(ibv_query_qp(id->qp, &attr, ~0, &unused));
+	assert_false(ibv_query_qp(id->qp, &attr, IBV_QP_STATE, &unused));
 	return attr;
 }
 
@@ -89,11 +89,12 @@ static void the_type_of_service_is_roces_traffic_class(void **state)
 		     ENOSYS);
 	assert_ok(rdma_set_option(id, RDMA_OPTION_ID, RDMA_OPTION_ID_TOS,
 				  &service, 1));
-	assert_ok(rdma_resolve_addr(id, NULL, rdma_get_local_addr(listener), 10));
+	assert_ok(
+		rdma_resolve_addr(id, NULL, rdma_get_local_addr(listener), 10));
 	expect(active, RDMA_CM_EVENT_ADDR_RESOLVED, 0);
 	assert_ok(rdma_resolve_route(id, 10));
 	expect(active, RDMA_CM_EVENT_ROUTE_RESOLVED, 0);
-	assert_ok(rdma_connect(id, NULL));
+	assert_ok(rdma_connect(id, without_qp()));
 	id = expect(passive, RDMA_CM_EVENT_CONNECT_REQUEST, 0)->id;
 	assert_int_equal(id->route.path_rec->traffic_class, service);
 }
@@ -117,7 +118,7 @@ static void destroying_a_request_rejects_it(void **state)
 	destroy(pair.server);
 	expect(active, RDMA_CM_EVENT_REJECTED, 28);
 
-	assert_ok(rdma_connect(route_to(*state, pair.listener), NULL));
+	assert_ok(rdma_connect(route_to(*state, pair.listener), without_qp()));
 	assert_true(has_event(passive, 20000));
 	destroy(pair.listener);
 	assert_false(has_event(passive, 0));
@@ -177,12 +178,10 @@ static void notify_stands_in_for_a_late_rtu(void **state)
 {
 	struct rdma_cm_id *listener = listen_at(*state, RDMA_PS_TCP), *server;
 	struct rdma_cm_id *client = route_to(*state, listener);
-	struct rdma_conn_param parameters = { .qp_num = 5 };
 
-	assert_ok(rdma_connect(client, &parameters));
+	assert_ok(rdma_connect(client, without_qp()));
 	server = expect(passive, RDMA_CM_EVENT_CONNECT_REQUEST, 0)->id;
-	parameters.qp_num = 6;
-	assert_ok(rdma_accept(server, &parameters));
+	assert_ok(rdma_accept(server, without_qp()));
 	expect(active, RDMA_CM_EVENT_CONNECT_RESPONSE, 0);
 	assert_ok(rdma_notify(server, IBV_EVENT_COMM_EST));
 	expect(passive, RDMA_CM_EVENT_ESTABLISHED, 0);
@@ -192,10 +191,19 @@ static void notify_stands_in_for_a_late_rtu(void **state)
 	expect(passive, RDMA_CM_EVENT_DISCONNECTED, 0);
 }
 
+static void a_request_waits_a_moment_for_its_listener(void **state)
+{
+	struct rdma_cm_id *listener = new_id(passive, RDMA_PS_TCP);
+
+	assert_ok(rdma_bind_addr(listener, address(*state, 0)));
+	assert_ok(rdma_connect(route_to(*state, listener), without_qp()));
+	assert_ok(rdma_listen(listener, 0));
+	expect(passive, RDMA_CM_EVENT_CONNECT_REQUEST, 0);
+}
+
 static void a_killed_peer_disconnects(void **state)
 {
 	struct rdma_cm_id *listener = listen_at(*state, RDMA_PS_TCP), *server;
-	struct rdma_conn_param parameters = { .qp_num = 5 };
 	pid_t child = fork();
 
 	if (!child) {
@@ -206,7 +214,7 @@ static void a_killed_peer_disconnects(void **state)
 		    !rdma_resolve_addr(id, NULL, rdma_get_local_addr(listener),
 				       20000) &&
 		    !rdma_resolve_route(id, 20000) &&
-		    !rdma_connect(id, &parameters) && !rdma_establish(id))
+		    !rdma_connect(id, without_qp()) && !rdma_establish(id))
 			pause();
 		_exit(1);
 	}
@@ -231,6 +239,7 @@ int main(void)
 		CASE_AT(disconnecting_ends_in_timewait, ETHERNET),
 		ON_BOTH(both_ends_can_disconnect_at_once),
 		ON_BOTH(notify_stands_in_for_a_late_rtu),
+		ON_BOTH(a_request_waits_a_moment_for_its_listener),
 		ON_BOTH(a_killed_peer_disconnects),
 	};
 

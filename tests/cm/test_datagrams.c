@@ -11,7 +11,8 @@
 
 #define GROUP "239.1.2.3"
 
-static void assert_datagram_flows(struct rdma_cm_id *from, struct rdma_cm_id *to,
+static void assert_datagram_flows(struct rdma_cm_id *from,
+				  struct rdma_cm_id *to,
 				  struct rdma_ud_param target)
 {
 	char sent[] = "some data", received[40 + sizeof(sent)] = "";
@@ -58,11 +59,11 @@ static void a_failed_look_up_is_unreachable(void **state)
 	struct rdma_cm_id *late = route_to(*state, pair.listener);
 
 	assert_ok(rdma_reject(pair.server, "no", 3));
-	assert_string_equal(
-		expect(active, RDMA_CM_EVENT_UNREACHABLE, 2)->param.ud.private_data,
-		"no");
+	assert_string_equal(expect(active, RDMA_CM_EVENT_UNREACHABLE, 2)
+				    ->param.ud.private_data,
+			    "no");
 	destroy(pair.listener);
-	assert_ok(rdma_connect(late, NULL));
+	assert_ok(rdma_connect(late, without_qp()));
 	expect(active, RDMA_CM_EVENT_UNREACHABLE, 1);
 	assert_explained("no rdma_cm id listens");
 }

@@ -66,9 +66,9 @@ static int perform(int host, struct cm_command command)
 
 static void say(int host, uint32_t handle, uint32_t attribute)
 {
-	perform(host, (struct cm_command){ CM_SEND, handle,
-					   .message = { attribute,
-							.qpn = 0x100 } });
+	perform(host,
+		(struct cm_command){ CM_SEND, handle,
+				     .message = { attribute, .qpn = 0x100 } });
 }
 
 static struct cm_message request_from(uint32_t qpn)
@@ -91,8 +91,8 @@ static struct cm_message request_from(uint32_t qpn)
 
 static void connect_as(uint32_t handle, uint32_t qpn)
 {
-	assert_false(perform(0, (struct cm_command){
-					CM_SEND, handle,
+	assert_false(perform(
+		0, (struct cm_command){ CM_SEND, handle,
 					.message = request_from(qpn) }));
 }
 
@@ -159,6 +159,7 @@ static int set_up(void **state)
 static int tear_down(void **state)
 {
 	flying = 0;
+	run_timers();
 	cm_client_close(&ends[0].client);
 	cm_client_close(&ends[1].client);
 	return cm.ids.first || cm.timers.first || cm.ports.root ||
@@ -303,6 +304,36 @@ static void a_congested_listener_costs_nothing(void **state)
 	assert_int_equal(flying, 0);
 }
 
+static void few_requests_wait_for_a_listener(void **state)
+{
+	struct flight request;
+	int refused = 0;
+
+	perform(1, (struct cm_command){ CM_DESTROY, LISTENER });
+	connect_as(CLIENT, 0x200);
+	request = intercept(ATTR(REQ));
+	for (int i = 0; i < 1000; i++) {
+		request.packet.header.tid++;
+		arrive(request);
+		refused += flying;
+		flying = 0;
+	}
+	assert_int_equal(refused, 1000 - 256);
+	cm_expire(&cm, clock_now() + SECOND);
+	assert_int_equal(flying, 256);
+	assert_int_equal(read_message(&wire[0]).status, CM_REJECT_NO_SERVICE);
+}
+
+static void a_withdrawn_request_waits_no_more(void **state)
+{
+	perform(1, (struct cm_command){ CM_DESTROY, LISTENER });
+	connect_as(CLIENT, 0x200);
+	arrive(intercept(ATTR(REQ)));
+	perform(0, (struct cm_command){ CM_DESTROY, CLIENT });
+	arrive(intercept(ATTR(REJ)));
+	assert_int_equal(cm.early_count, 0);
+}
+
 /* Both programs answer at once, and the server hangs up once connected.
  */
 static void react(int host, int seen[][ATTR(DREP) + 1])
@@ -355,7 +386,8 @@ static void loss_and_repeats_change_nothing(void **state)
 			seen,
 			((int[2][ATTR(DREP) + 1]){
 				{ [ATTR(REP)] = 1, [ATTR(DREQ)] = 1 },
-				{ [ATTR(REQ)] = 1, [ATTR(RTU)] = 1,
+				{ [ATTR(REQ)] = 1,
+				  [ATTR(RTU)] = 1,
 				  [ATTR(DREP)] = 1 } }),
 			sizeof(seen));
 		assert_false(tear_down(state) || set_up(state));
@@ -400,6 +432,8 @@ int main(void)
 		CASE(only_the_peer_can_disconnect),
 		CASE(ids_follow_no_pattern),
 		CASE(a_congested_listener_costs_nothing),
+		CASE(few_requests_wait_for_a_listener),
+		CASE(a_withdrawn_request_waits_no_more),
 		CASE(loss_and_repeats_change_nothing),
 		CASE(damaged_messages_do_no_harm),
 	};

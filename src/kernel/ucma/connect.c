@@ -4,6 +4,7 @@
 #include "adapter/limits.h"
 #include "base/log.h"
 #include "kernel/ucma/link.h"
+#include "link/endpoint.h"
 
 #define MAX_RETRY_COUNT 7
 
@@ -11,7 +12,9 @@ static int send_and_enter(struct id *id, const struct cm_message *message,
 			  enum id_state next)
 {
 	int err = link_send(
-		id, &(struct cm_command){ CM_SEND, .message = *message });
+		id, &(struct cm_command){ CM_SEND,
+					  .time_scale = endpoint.time_scale,
+					  .message = *message });
 
 	if (!err)
 		id->state = next;

@@ -3,14 +3,18 @@
 #include <fcntl.h>
 #include <stdlib.h>
 #include <sys/eventfd.h>
+#include <sys/syscall.h>
 #include <sys/sysmacros.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/log.h"
 #include "kernel/ucma.h"
 #include "kernel/ucma/link.h"
 
 #define ABSENT UINT16_MAX
+#define TEARDOWN_TIME (5 * MILLISECOND)
+#define TEARDOWN_STEPS 50
 
 struct command {
 	int (*perform)(struct call *call);
@@ -103,23 +107,55 @@ static int perform(const struct command *command, struct call *call)
 }
 
 /* Like Linux's wait, sem_wait() goes on after a handler with SA_RESTART. */
-static int perform_or_wait(const struct command *command, struct call *call)
+static int await_event(struct call *call)
 {
 	struct channel *channel = call->channel;
+	bool may_wait = !(fcntl(hidden_fd_number(&channel->ready), F_GETFL) &
+			  O_NONBLOCK);
 
 	for (;;) {
 		int err;
 
 		ucma_lock();
-		err = perform(command, call);
+		err = ucma_get_event(call);
+		channel->absent_waiter = pthread_self();
+		channel->has_absent_waiter = may_wait && !err;
 		ucma_unlock();
-		if (err != -EAGAIN || command->perform != ucma_get_event ||
-		    fcntl(hidden_fd_number(&channel->ready), F_GETFL) &
-			    O_NONBLOCK)
+		if (err != -EAGAIN || !may_wait)
 			return err;
 		if (sem_wait(&channel->arrivals))
 			return -errno;
 	}
+}
+
+static bool is_left_to_absent_waiter(const struct channel *channel)
+{
+	return list_is_empty(&channel->ids) && channel->has_absent_waiter &&
+	       !pthread_equal(channel->absent_waiter, pthread_self());
+}
+
+/*
+ * Taking a real connection down takes milliseconds. Programs such as rping
+ * count on their event thread to be waiting again by the time they close its
+ * channel.
+ */
+static int perform_in_time(const struct command *command, struct call *call)
+{
+	struct timespec pause = to_timespec(TEARDOWN_TIME / TEARDOWN_STEPS);
+	int err;
+
+	ucma_lock();
+	err = perform(command, call);
+	for (int i = 0;
+	     command->perform == ucma_destroy_id && i < TEARDOWN_STEPS &&
+	     is_left_to_absent_waiter(call->channel);
+	     i++) {
+		ucma_unlock();
+		syscall(SYS_nanosleep, &pause, NULL);
+		ucma_lock();
+	}
+	ucma_unlock();
+	return err;
 }
 
 static ssize_t ucma_write(struct file *file, const void *data, size_t size)
@@ -158,7 +194,9 @@ static ssize_t ucma_write(struct file *file, const void *data, size_t size)
 		if (!call.out)
 			return -EFAULT;
 	}
-	err = perform_or_wait(command, &call);
+	err = command->perform == ucma_get_event
+		      ? await_event(&call)
+		      : perform_in_time(command, &call);
 	return err ? err : (ssize_t)size;
 }
 

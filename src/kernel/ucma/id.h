@@ -5,6 +5,7 @@
 #pragma once
 
 #include <infiniband/verbs.h>
+#include <pthread.h>
 #include <rdma/rdma_user_cm.h>
 #include <semaphore.h>
 
@@ -66,6 +67,9 @@ struct channel {
 	sem_t arrivals;
 	struct list events;
 	struct list ids;
+	/* A thread that has waited for an event, and has not yet come back. */
+	pthread_t absent_waiter;
+	bool has_absent_waiter;
 };
 
 /* An rdma_cm_id, or its membership of a multicast group. */

@@ -15,6 +15,7 @@ struct arrival {
 	uint32_t port;
 	const struct mad_packet *packet;
 	const struct cm_message *message;
+	bool may_wait;
 	struct cm_id *id;
 };
 
@@ -51,7 +52,7 @@ static void enter(struct cm_id *id, enum cm_state state)
 	if (state == CM_IDLE || state == CM_TIMEWAIT)
 		connection_forget_peer(id);
 	if (state == CM_TIMEWAIT)
-		cm_timer_start(id, id->timewait);
+		cm_timer_start(id, cm_scaled(id, id->timewait));
 }
 
 static void send_message(struct cm_id *id, struct cm_message *message,
@@ -363,6 +364,9 @@ static void offer_request(struct arrival *arrival, bool is_sidr)
 
 	notice.message.path = reverse_path(arrival);
 	listener = cm_find_listener(arrival->cm, request);
+	if (!listener && arrival->may_wait &&
+	    early_hold(arrival->cm, arrival->packet, request))
+		return;
 	if (!listener) {
 		respond(arrival,
 			(struct cm_message){
@@ -505,9 +509,9 @@ static void (*const takers[])(struct arrival *) = {
 
 void connection_receive(struct cm *cm, uint32_t port,
 			const struct mad_packet *packet,
-			const struct cm_message *message)
+			const struct cm_message *message, bool may_wait)
 {
-	struct arrival arrival = { cm, port, packet, message };
+	struct arrival arrival = { cm, port, packet, message, may_wait };
 	struct cm_id *id = cm_id_find(cm, message->remote_id);
 
 	if (id && is_from_peer(&arrival, id) &&

@@ -50,6 +50,7 @@ struct cm_id {
 	uint32_t peer_qpn;
 	uint32_t qpn;
 	uint64_t timewait;
+	double time_scale;
 	/* With the port and the peer's GUID. They find repeats and leftovers.
 	 */
 	struct index_key remote_id;
@@ -62,6 +63,11 @@ struct cm_id {
 static inline uint32_t cm_local_id(const struct cm_id *id)
 {
 	return id->local_id.words[0];
+}
+
+static inline uint64_t cm_scaled(const struct cm_id *id, uint64_t duration)
+{
+	return (uint64_t)((double)duration * id->time_scale);
 }
 
 /* manager.c */
@@ -95,11 +101,22 @@ void connection_establish(struct cm_id *id);
 /* Tell the peer that the id is about to go. */
 void connection_abort(struct cm_id *id);
 void connection_forget_peer(struct cm_id *id);
+/* `may_wait` lets a request wait for its listener. */
 void connection_receive(struct cm *cm, uint32_t port,
 			const struct mad_packet *packet,
-			const struct cm_message *message);
+			const struct cm_message *message, bool may_wait);
 /* Its timer has run out, with no retries left. */
 void connection_time_out(struct cm_id *id);
+
+/* early.c */
+
+/* False when there is no room. */
+bool early_hold(struct cm *cm, const struct mad_packet *packet,
+		const struct cm_message *request);
+/* Whether `packet` repeats or withdraws a request, which then waits no more. */
+bool early_forget(struct cm *cm, const struct mad_packet *packet);
+/* Take up those that have a listener now, or have waited long enough. */
+void early_release(struct cm *cm, uint64_t now);
 
 /* sa_client.c */
 

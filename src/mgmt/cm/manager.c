@@ -39,6 +39,7 @@ static struct cm_id *create_id(struct cm_client *client, uint32_t handle)
 	while (!local_id || cm_id_find(client->cm, local_id))
 		local_id++;
 	id->client = client;
+	id->time_scale = 1;
 	id->handle.words[0] = handle;
 	id->local_id.words[0] = local_id;
 	id->serial = ++client->cm->last_serial;
@@ -97,7 +98,7 @@ void cm_transmit(struct cm_id *id, bool repeat)
 	cm->ops->transmit(cm, id->port, &id->packet);
 	if (repeat) {
 		id->retries_left = id->retries;
-		cm_timer_start(id, id->timeout);
+		cm_timer_start(id, cm_scaled(id, id->timeout));
 	}
 }
 
@@ -109,13 +110,14 @@ void cm_notify(struct cm_id *id, struct cm_notice *notice)
 
 void cm_expire(struct cm *cm, uint64_t now)
 {
+	early_release(cm, now);
 	list_for_each(struct cm_id, id, &cm->timers, timer_node) {
 		if (id->deadline > now) {
 			cm->ops->wake_at(cm, id->deadline);
 		} else if (id->retries_left) {
 			id->retries_left--;
 			cm_transmit(id, false);
-			cm_timer_start(id, id->timeout);
+			cm_timer_start(id, cm_scaled(id, id->timeout));
 		} else if (id->state == CM_ASKING_SA) {
 			sa_client_time_out(id);
 		} else {
@@ -130,7 +132,8 @@ bool cm_receive(struct cm *cm, uint32_t port, const struct mad_packet *packet)
 
 	if (!cm_message_decode(&packet->mad, &message))
 		return sa_client_receive(cm, port, packet);
-	connection_receive(cm, port, packet, &message);
+	connection_receive(cm, port, packet, &message,
+			   !early_forget(cm, packet));
 	return true;
 }
 
@@ -181,6 +184,8 @@ static int perform(struct cm_id *id, const struct cm_command *command)
 	}
 	if (!starts_at_host(id->client, &command->message.path))
 		return -EINVAL;
+	if (command->time_scale > 0)
+		id->time_scale = command->time_scale;
 	if (command->type == CM_SEND)
 		return connection_send(id, command->message);
 	if (id->state != CM_IDLE)

@@ -34,6 +34,8 @@ struct cm {
 	struct index by_remote_qpn;
 	struct list timers;
 	struct list memberships;
+	struct list early;
+	uint32_t early_count;
 };
 
 /* A process. Zero it, and set the first three. */

@@ -1,6 +1,7 @@
 cm_sources = files(
   'addresses.c',
   'connection.c',
+  'early.c',
   'listing.c',
   'manager.c',
   'messages.c',

@@ -162,6 +162,7 @@ int cm_listen(struct cm_id *id, const struct cm_binding *binding)
 		return err;
 	id->binding = exclusive;
 	id->state = CM_LISTENING;
+	early_release(id->client->cm, 0);
 	return 0;
 }
 

@@ -62,6 +62,8 @@ struct cm_command {
 	uint32_t type;
 	uint32_t handle;
 	bool wants_reply;
+	/* For CM_SEND: --time-scale, or 0. */
+	double time_scale;
 	/* For CM_FIND_PATH. */
 	uint8_t qos_class;
 	uint32_t timeout_ms;
