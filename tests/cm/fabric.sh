@@ -20,6 +20,26 @@ test_status_shows_addresses_and_listeners() {
 	assert_matches "$(softhca status)" '^ +server +0.0.0.0:7000 +pid [0-9]+ +rping$'
 }
 
+test_rdma_resource_shows_ids() {
+	local -x PATH=$PATH:/usr/sbin
+
+	need rping rdma
+	softhca up
+	on server rping -s -P -p 7000 &>/dev/null &
+	wait_until has_listener
+	on client rping -c -a server -p 7000 &>/dev/null &
+	wait_until is_connected
+	assert_matches "$(on server rdma resource show cm_id)" \
+		'mlx5_0.* state LISTEN ps TCP .*pid [0-9]+ .*src-addr 0.0.0.0:7000'
+	assert_matches "$(on server rdma resource)" 'mlx5_1: .* cm_id 2 '
+	assert_matches "$(on client rdma resource show cm_id)" \
+		'src-addr 127.1.0.2:[0-9]+ dst-addr 127.1.0.1:7000'
+}
+
+is_connected() {
+	[[ $(on server rdma resource show cm_id) == *'mlx5_1/1 '*'qp-type RC state CONNECT'* ]]
+}
+
 test_names_resolve_both_ways() {
 	softhca up
 	on server true
@@ -73,17 +93,17 @@ test_lost_messages_are_sent_again() {
 	softhca up
 	on server ucmatose -c 20 -C 0 >/dev/null &
 	wait_until has_listener
-	softhca fault add drop --qp 1 --count 5
+	softhca fault add drop --opcode mad --count 5
 	assert_status 0 softhca run --host client --time-scale 0.01 ucmatose -c 20 -C 0 -s server
 	assert_contains "$stdout" 'return status 0'
-	assert_matches "$(softhca fault list)" ' 5( |$)'
+	assert_matches "$(softhca fault list)" ' hits 5$'
 }
 
 test_a_silent_peer_is_unreachable() {
 	need rping
 	softhca up
 	on server true
-	softhca fault add drop --qp 1
+	softhca fault add drop --opcode mad
 	capture softhca run --host client --time-scale 0.001 rping -c -a server
 	assert_contains "$stderr" 'RDMA_CM_EVENT_UNREACHABLE, error -110'
 	assert_contains "$stderr" "softhca: 127.1.0.1:7174 has not answered rdma_cm's REQ"
@@ -111,8 +131,8 @@ test_the_subnet_manager_has_gone() {
 	on server true
 	on client true
 	LD_PRELOAD='' on node0 opensm -o -f log
-	fails_with 'RDMA_CM_EVENT_ROUTE_ERROR, error -110' \
-		'the subnet administrator did not answer'
+	fails_with 'RDMA_CM_EVENT_ROUTE_ERROR, error -22' \
+		'the subnet administrator is not running'
 }
 
 has_joined() {

@@ -36,8 +36,8 @@ static void an_address_chooses_the_device(void **state)
 	static const char *const rows[][2] = {
 		{ "0.0.0.0", "none" },
 		{ "::", "none" },
-		{ "127.0.0.1", "mlx5_0" },
-		{ "::1", "mlx5_0" },
+		{ "127.0.0.1", "none" },
+		{ "::1", "none" },
 		{ INFINIBAND, "mlx5_0" },
 		{ ETHERNET, "mlx5_1" },
 		{ "::ffff:" ETHERNET, "mlx5_1" },

@@ -9,10 +9,13 @@
 #include "fabric/member.h"
 #include "kernel/netlink/nldev.h"
 #include "link/census_view.h"
+#include "mgmt/cm/listing.h"
 
 /* No entry is longer, but for an SRQ's list of QPs, which is cut to fit. */
 #define ENTRY_MAX 512
 #define RANGE_MAX 32
+/* The daemon keeps rdma_cm ids, so they take the kind that no object has. */
+#define CM_ID_KIND CENSUS_FREE
 
 struct resource {
 	/* Its number on the device, and what its process adds to a handle. */
@@ -26,6 +29,7 @@ struct resource {
 		uint32_t receive_psn;
 		uint8_t state;
 	} qp;
+	struct cm_record cm_id;
 };
 
 /* What is on one port. */
@@ -92,6 +96,34 @@ static void add_member(const struct census_view *view, void *argument)
 	}
 }
 
+/* A wildcard listener is on every device. */
+static int add_cm_ids(int socket, uint32_t host, struct inventory *inventory)
+{
+	struct cm_record *ids;
+	int count = cm_records_read(socket, &ids);
+
+	for (const struct cm_record *id = ids; count > 0 && id < ids + count;
+	     id++) {
+		bool everywhere = id->own.port == FABRIC_NONE &&
+				  id->host == host &&
+				  id->state == CM_RECORD_LISTENING;
+		struct resource *resource;
+
+		if (id->own.port != inventory->port && !everywhere)
+			continue;
+		inventory->counts[CM_ID_KIND]++;
+		resource = inventory->kept & 1U << CM_ID_KIND
+				   ? add_resource(inventory)
+				   : NULL;
+		if (resource)
+			*resource =
+				(struct resource){ id->serial, .pid = id->pid,
+						   .cm_id = *id };
+	}
+	free(ids);
+	return MIN(count, 0);
+}
+
 static uint32_t srq_of(const struct resource *qp)
 {
 	return qp->object.queue == CENSUS_NONE
@@ -123,6 +155,8 @@ static int take_inventory(const struct nldev_call *call, unsigned int kept,
 		return -EIO;
 	err = census_survey(socket, attachment->fabric, attachment->host_index,
 			    add_member, inventory);
+	if (!err)
+		err = add_cm_ids(socket, attachment->host_index, inventory);
 	syscall(SYS_close, socket);
 	if (inventory->count)
 		qsort_r(inventory->resources, inventory->count,
@@ -206,6 +240,33 @@ static void put_qp(struct listing *listing)
 	reply_put_u8(replies, NLDEV(RES_STATE), qp->qp.state);
 }
 
+static void put_address(struct replies *replies, uint16_t type,
+			const union socket_address *address)
+{
+	struct sockaddr_storage storage = { 0 };
+
+	memcpy(&storage, address, sizeof(*address));
+	if (address->family)
+		reply_put(replies, type, &storage, sizeof(storage));
+}
+
+static void put_cm_id(struct listing *listing)
+{
+	const struct cm_record *id = &listing->resource->cm_id;
+	struct replies *replies = listing->replies;
+
+	if (id->own.port != FABRIC_NONE)
+		reply_put_u32(replies, NLDEV(PORT_INDEX), NLDEV_PORT);
+	if (id->qpn) {
+		reply_put_u32(replies, NLDEV(RES_LQPN), id->qpn);
+		reply_put_u8(replies, NLDEV(RES_TYPE), id->qp_type);
+	}
+	reply_put_u32(replies, NLDEV(RES_PS), id->own.space);
+	reply_put_u8(replies, NLDEV(RES_STATE), id->state);
+	put_address(replies, NLDEV(RES_SRC_ADDR), &id->own.address);
+	put_address(replies, NLDEV(RES_DST_ADDR), &id->peer);
+}
+
 static void put_range(struct replies *replies, uint32_t first, uint32_t last)
 {
 	size_t entry;
@@ -267,7 +328,7 @@ static const struct resource_kind {
 	{ "pd", CENSUS_PD, ATTRIBUTES(PD, PDN), put_pd },
 	{ "cq", CENSUS_CQ, ATTRIBUTES(CQ, CQN), put_cq },
 	{ "qp", CENSUS_QP, ATTRIBUTES(QP, LQPN), put_qp, true },
-	{ "cm_id", CENSUS_FREE, ATTRIBUTES(CM_ID, CM_IDN), NULL, true },
+	{ "cm_id", CM_ID_KIND, ATTRIBUTES(CM_ID, CM_IDN), put_cm_id, true },
 	{ "mr", CENSUS_MR, ATTRIBUTES(MR, MRN), put_mr },
 	{ "ctx", CENSUS_CONTEXT, ATTRIBUTES(CTX, CTXN) },
 	{ "srq", CENSUS_SRQ, ATTRIBUTES(SRQ, SRQN), put_srq },

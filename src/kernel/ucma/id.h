@@ -210,6 +210,8 @@ int ucma_resolve_addr(struct call *call);
 int ucma_resolve_route(struct call *call);
 /* 0, or -EAGAIN after a line when its port knows of no SM. */
 int id_check_manager(const struct id *id);
+/* What the SA did, in words. */
+const char *sa_failure(const struct cm_notice *notice, const char *refusal);
 void route_take_answer(struct id *id, const struct cm_notice *notice);
 /* From `size` bytes of struct ib_path_rec_data. */
 int route_set(struct id *id, const void *paths, size_t size);

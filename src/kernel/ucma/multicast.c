@@ -53,7 +53,7 @@ void membership_take_answer(struct id *id, const struct cm_notice *notice)
 	}
 	explain("cannot join the group %s: the subnet administrator %s",
 		socket_address_text(&id->dest).text,
-		notice->status == -ETIMEDOUT ? "did not answer" : "refused");
+		sa_failure(notice, "refused"));
 	event_post_status(id, EVENT_MULTICAST_ERROR, notice->status);
 }
 

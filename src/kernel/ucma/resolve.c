@@ -255,6 +255,16 @@ int id_check_manager(const struct id *id)
 		      network_device(id->path.port)->device);
 }
 
+const char *sa_failure(const struct cm_notice *notice, const char *refusal)
+{
+	if (notice->status == -ETIMEDOUT)
+		return "did not answer";
+	/* That is what a port says for which no program takes SA requests. */
+	return notice->message.status == UMAD_STATUS_ATTR_NOT_SUPPORTED
+		       ? "is not running"
+		       : refusal;
+}
+
 void route_take_answer(struct id *id, const struct cm_notice *notice)
 {
 	if (id->state != ID_ROUTE_ASKED)
@@ -262,8 +272,7 @@ void route_take_answer(struct id *id, const struct cm_notice *notice)
 	if (notice->status) {
 		explain("no route to %s: the subnet administrator %s",
 			socket_address_text(&id->dest).text,
-			notice->status == -ETIMEDOUT ? "did not answer"
-						     : "knows no path");
+			sa_failure(notice, "knows no path"));
 		id->state = ID_ADDRESS_RESOLVED;
 		event_post_status(id, EVENT_ROUTE_ERROR, notice->status);
 		return;

@@ -1,5 +1,6 @@
 /* The states of a connection (IBA 12.9), and of a UD service's look-up. */
 #include <errno.h>
+#include <infiniband/verbs.h>
 
 #include "base/clock.h"
 #include "fabric/port.h"
@@ -206,7 +207,10 @@ void connection_abort(struct cm_id *id)
 		message.attribute = UMAD_CM_ATTR_SIDR_REP;
 		message.status = CM_SIDR_REJECTED;
 		send_message(id, &message, CM_IDLE);
-	} else if (reject(id, &message)) {
+	} else if (reject(id, &message) &&
+		   /* An XRC target outlives the process that connected it. */
+		   (id->qp_type != IBV_QPT_XRC_RECV ||
+		    id->state != CM_ESTABLISHED)) {
 		disconnect(id);
 	}
 }
@@ -471,7 +475,7 @@ static void take_dreq(struct arrival *arrival)
 {
 	enum cm_state state = state_of(arrival);
 
-	if (!arrival->id || state == CM_TIMEWAIT) {
+	if (state == CM_IDLE || state == CM_TIMEWAIT) {
 		respond(arrival,
 			(struct cm_message){ .attribute = UMAD_CM_ATTR_DREP });
 	} else if (arrival->message->qpn == arrival->id->qpn &&

@@ -86,7 +86,10 @@ enum cm_notice_type {
 	/* Nothing has answered the last `message.attribute`. */
 	CM_UNANSWERED,
 	CM_TIMEWAIT_OVER,
-	/* The end of CM_FIND_PATH or CM_JOIN: `status`, and `message.path`. */
+	/*
+	 * The end of CM_FIND_PATH or CM_JOIN: `message.path`, or else `status`
+	 * and the MAD's in `message.status`.
+	 */
 	CM_SA_ANSWERED,
 };
 

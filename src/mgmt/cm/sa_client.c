@@ -161,6 +161,7 @@ bool sa_client_receive(struct cm *cm, uint32_t port,
 		return true;
 	if (header->status) {
 		notice.status = -EINVAL;
+		notice.message.status = be16toh(header->status);
 	} else if (id->membership_node.link) {
 		take_membership(id, packet->sa.data, &notice.message.path);
 	} else {
