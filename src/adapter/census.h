@@ -11,25 +11,32 @@ void census_open_qp(struct qp *qp);
 void census_note_qp(const struct qp *qp);
 void census_note_trouble(struct census_qp *record, enum counter counter);
 
+/* A plain addition is one instruction, and writes its word whole. */
 static inline void traffic_add(struct traffic *traffic, uint32_t bytes)
 {
-	store_relaxed(&traffic->messages, traffic->messages + 1);
-	store_relaxed(&traffic->bytes, traffic->bytes + bytes);
+	traffic->messages++;
+	traffic->bytes += bytes;
 }
 
 /* A request has completed, and the next one starts at `psn`. */
 static inline void census_count_request(struct census_qp *record, bool reads,
 					uint32_t bytes, uint32_t psn)
 {
-	traffic_add(&record->traffic[reads ? WAY_IN : WAY_OUT], bytes);
-	store_relaxed(&record->send_psn, psn);
+	if (unlikely(reads))
+		traffic_add(&record->traffic[WAY_IN], bytes);
+	else
+		traffic_add(&record->traffic[WAY_OUT], bytes);
+	record->send_psn = psn;
 }
 
 /* A peer's whole message has been taken. */
 static inline void census_count_arrival(struct census_qp *record, bool reads,
 					uint32_t bytes)
 {
-	traffic_add(&record->traffic[reads ? WAY_OUT : WAY_IN], bytes);
+	if (unlikely(reads))
+		traffic_add(&record->traffic[WAY_OUT], bytes);
+	else
+		traffic_add(&record->traffic[WAY_IN], bytes);
 }
 
 /* The same for `qp`'s peer, whose memory it has reached by itself. */
