@@ -64,7 +64,7 @@ static json_t *describe_port(const struct fabric *fabric, uint32_t index,
 
 static json_t *describe_ip(const struct gid *ip)
 {
-	struct in_addr ipv4 = { htonl(address_ipv4(ip)) };
+	struct in_addr ipv4 = { htonl(gid_ipv4(ip)) };
 	char text[INET6_ADDRSTRLEN];
 
 	return json_string(

@@ -155,6 +155,36 @@ test_rsockets_copy_a_file() {
 	each_device rcopy_between
 }
 
+rdma_xserver_between() {
+	meet 16 0 rdma_xserver -c x ::: rdma_xclient -c x -s "$(address_of server)"
+	assert_contains "$server_output" 'rdma_xserver: end 0'
+	assert_contains "$client_output" 'rdma_xclient: end 0'
+}
+
+test_xrc() {
+	need rdma_xserver
+	each_device rdma_xserver_between
+}
+
+preloaded_between() {
+	# shellcheck disable=SC2016 # The inner shell expands them.
+	local command=(sh -c 'LD_PRELOAD=$LD_PRELOAD:$0 exec "$@"' "$1"
+		rstream -T s -T v -S 65536 -C 20 -I 1)
+
+	meet 1310720 1310720 "${command[@]}" ::: \
+		"${command[@]}" -s "$(address_of server)"
+	assert_matches "$client_output" '^custom +64k +20 +1 '
+}
+
+# variants: default
+test_rsockets_carry_ordinary_sockets() {
+	local libraries=(/usr/lib/*/rsocket/librspreload.so)
+
+	need rstream
+	[[ -e ${libraries[0]} ]] || skip 'librspreload is not installed'
+	each_device preloaded_between "${libraries[0]}"
+}
+
 perftest_between() {
 	local command=("$1" -R -F -d "$device" -s 4096 -n 100)
 

@@ -87,16 +87,6 @@ static void post_backlog(struct cm_link *link)
 	}
 }
 
-static int reach(struct mad_plane *plane, uint32_t host, const struct gid *dest,
-		 struct outside_path *path)
-{
-	struct outside *outside = plane->outside;
-
-	return outside && outside->reach(outside, host, dest, path)
-		       ? 0
-		       : -ENETUNREACH;
-}
-
 static int serve(struct mad_plane *plane, struct cm_link *link)
 {
 	struct cm_reply reply = { 0 };
@@ -108,12 +98,7 @@ static int serve(struct mad_plane *plane, struct cm_link *link)
 	if (err)
 		return err;
 	message_fds_close(&fds);
-	if (command.type == CM_REACH)
-		reply.status =
-			reach(plane, link->client.host,
-			      &command.message.path.dest_gid, &reply.outside);
-	else
-		cm_perform(&link->client, &command, &reply);
+	cm_perform(&link->client, &command, &reply);
 	plane_run(plane);
 	return command.wants_reply ? message_send(link->commands.fd, &reply,
 						  sizeof(reply), NULL)

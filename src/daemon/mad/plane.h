@@ -11,6 +11,7 @@
 #include "fabric/mad_channel.h"
 #include "mgmt/agents/sma.h"
 #include "mgmt/cm/manager.h"
+#include "mgmt/cm/outside.h"
 
 struct mad_plane {
 	struct server *server;

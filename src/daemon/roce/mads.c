@@ -10,18 +10,6 @@
 
 static struct udp_sender sender;
 
-static bool reach(struct outside *outside, uint32_t host,
-		  const struct gid *dest, struct outside_path *path)
-{
-	const struct fabric *fabric = sender.fabric;
-	const struct port *port = fabric_port(fabric, fabric->roce.port);
-
-	*path = (struct outside_path){ fabric->roce.port, ROCE_GID_INDEX,
-				       port->mtu };
-	return fabric_node(fabric, port->node)->host == host &&
-	       roce_reaches(fabric, path->port, dest);
-}
-
 static bool send_mad(struct outside *outside, uint32_t port,
 		     const struct mad_packet *packet)
 {
@@ -70,7 +58,7 @@ static void mad_arrived(struct server *server, struct watch *watch)
 
 int roce_mads_start(struct server *server)
 {
-	static struct outside outside = { reach, send_mad };
+	static struct outside outside = { send_mad };
 	static struct watch watch;
 	int ends[2], err;
 

@@ -101,7 +101,7 @@ static int choose_device(struct id *id)
 	struct gid ip = socket_address_ip(&id->source);
 	uint32_t port;
 
-	if (ip_is_any(&ip))
+	if (network_is_any(&ip))
 		return 0;
 	port = network_find(&ip);
 	/* libfabric tries each of the machine's addresses, with port 0. */

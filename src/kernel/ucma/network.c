@@ -82,6 +82,20 @@ static uint32_t main_port(uint32_t host)
 	return port_of(adapter);
 }
 
+bool network_is_beyond_gateway(const struct gid *ip)
+{
+	return roce_reaches(model(), model()->roce.port, ip);
+}
+
+bool network_is_any(const struct gid *ip)
+{
+	const struct gid *attached = &model()->roce.settings.address;
+
+	return ip_is_wildcard(ip) ||
+	       (ip_is_loopback(ip) && !gid_equal(ip, attached) &&
+		!network_is_beyond_gateway(ip));
+}
+
 static uint32_t find_gid(const struct host *host, const struct gid *gid)
 {
 	uint32_t count = load_acquire(&host->adapter_count);
@@ -124,19 +138,21 @@ uint32_t network_find(const struct gid *ip)
 	struct address_owner owner;
 	const struct host *host;
 
-	if (gid_is_ipv4(ip) && address_find(model(), address_ipv4(ip), &owner))
+	if (gid_is_ipv4(ip) && address_find(model(), gid_ipv4(ip), &owner))
 		return owner.adapter == FABRIC_NONE ? main_port(owner.host)
 						    : port_of(owner.adapter);
 	for (uint32_t i = 0;
 	     port == FABRIC_NONE && (host = fabric_host(model(), i)); i++)
 		port = find_gid(host, ip);
-	return port == FABRIC_NONE && is_the_machines(ip) ? main_port(0) : port;
+	if (port == FABRIC_NONE && !ip_is_loopback(ip) && is_the_machines(ip))
+		return main_port(0);
+	return port;
 }
 
 bool network_covers(const struct gid *ip)
 {
 	if (gid_is_ipv4(ip))
-		return address_ipv4(ip) >> IN_CLASSA_NSHIFT == IN_LOOPBACKNET;
+		return gid_ipv4(ip) >> IN_CLASSA_NSHIFT == IN_LOOPBACKNET;
 	return ip->raw[0] == 0xfe && ip->raw[1] == 0x80;
 }
 

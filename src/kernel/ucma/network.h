@@ -14,7 +14,11 @@ bool network_is_ethernet(uint32_t port);
 
 /* This host's first active port, or else its first. */
 uint32_t network_default_port(bool infiniband_only);
-/* The port on any host that has `ip`, which is no loopback address. */
+/* Whether --roce leads to `ip`, unless the fabric has it. */
+bool network_is_beyond_gateway(const struct gid *ip);
+/* As ip_is_any(), but --roce may have made a network of loopback addresses. */
+bool network_is_any(const struct gid *ip);
+/* The port on any host that has `ip`. */
 uint32_t network_find(const struct gid *ip);
 /* Whether `ip` is on one of the fabric's networks, in use or not. */
 bool network_covers(const struct gid *ip);

@@ -121,7 +121,7 @@ static void report(struct id *id, enum event_type type,
 static void explain_no_listener(const struct id *id)
 {
 	struct gid ip = socket_address_ip(&id->dest);
-	uint32_t port = ip_is_any(&ip) ? id->path.port : network_find(&ip);
+	uint32_t port = network_is_any(&ip) ? id->path.port : network_find(&ip);
 	struct address_text address = socket_address_text(&id->dest);
 
 	if (port == FABRIC_NONE)

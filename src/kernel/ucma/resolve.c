@@ -3,7 +3,6 @@
 
 #include "base/log.h"
 #include "base/random.h"
-#include "fabric/port.h"
 #include "kernel/ucma/link.h"
 
 #define ROCE_PACKET_LIFE 18
@@ -65,7 +64,7 @@ static int resolve_by_default(struct id *id, const struct gid *ip)
 		return refuse(-ENODEV, "%s has no device for that address",
 			      fabric_attachment()->host->name);
 	own = network_address(port, ip);
-	if (ip_is_any(ip)) {
+	if (network_is_any(ip)) {
 		network_gid(port, ip, &dest_gid);
 		own = gid_from_ipv4(INADDR_LOOPBACK);
 		if (!gid_is_ipv4(ip))
@@ -76,27 +75,26 @@ static int resolve_by_default(struct id *id, const struct gid *ip)
 
 static int resolve_outside(struct id *id, const struct gid *ip)
 {
-	struct cm_command command = { CM_REACH, .message.path.dest_gid = *ip };
-	struct gid_entry own;
-	struct cm_reply reply;
-	int err = link_command_unnamed(&command, &reply);
-	uint32_t port = err ? FABRIC_NONE : reply.outside.port;
+	const struct roce *roce = &fabric_attachment()->fabric->roce;
 
-	if (err == -ENETUNREACH && network_covers(ip))
+	if (!network_is_beyond_gateway(ip) && network_covers(ip))
 		return fail_address(id, -ETIMEDOUT,
 				    "no host has that address (`softhca "
 				    "status` lists them)");
-	if (err == -ENETUNREACH)
-		return fail_address(id, err,
-				    "it is on none of the fabric's networks");
-	if (err)
-		return err;
-	if (!port_at(port) || (id_has_device(id) && id->path.port != port) ||
-	    !port_gid(fabric_attachment()->fabric, port_at(port),
-		      reply.outside.gid_index, &own))
-		return fail_address(id, -ENETUNREACH,
-				    "the id is bound to another network");
-	return finish_address(id, port, &own.gid, ip, reply.outside.mtu);
+	if (!network_is_beyond_gateway(ip))
+		return fail_address(
+			id, -ENETUNREACH,
+			roce_is_on(roce)
+				? "--roce does not hear it (see --allow), or "
+				  "its port is down"
+				: "it is on none of the fabric's networks");
+	if (!network_is_own(roce->port) ||
+	    (id_has_device(id) && id->path.port != roce->port))
+		return fail_address(
+			id, -ENETUNREACH,
+			"the source is not the port that --roce has attached");
+	return finish_address(id, roce->port, &roce->settings.address, ip,
+			      port_at(roce->port)->mtu);
 }
 
 static int resolve_in_fabric(struct id *id, const struct gid *ip, uint32_t dest)
@@ -153,7 +151,7 @@ static int resolve(struct id *id, const void *source_bytes, size_t source_room,
 			      socket_address_text(&dest).text);
 	id->dest = dest;
 	ip = socket_address_ip(&dest);
-	if (ip_is_any(&ip) || gid_is_multicast(&ip))
+	if (network_is_any(&ip) || gid_is_multicast(&ip))
 		return resolve_by_default(id, &ip);
 	port = network_find(&ip);
 	if (port != FABRIC_NONE)

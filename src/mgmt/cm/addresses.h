@@ -17,13 +17,6 @@ struct address_owner {
 	uint32_t adapter;
 };
 
-/* The last four bytes, where a GID or an IPv6 address has an IPv4 one. */
-static inline uint32_t address_ipv4(const struct gid *ip)
-{
-	return (uint32_t)ip->raw[12] << 24 | ip->raw[13] << 16 |
-	       ip->raw[14] << 8 | ip->raw[15];
-}
-
 /* The address that leads to the valid `owner`. */
 uint32_t address_of(const struct fabric *fabric, struct address_owner owner);
 void address_name(const struct fabric *fabric, struct address_owner owner,

@@ -51,7 +51,6 @@ struct cm_client {
 	uint32_t last_handle;
 };
 
-/* Any command but CM_REACH. */
 void cm_perform(struct cm_client *client, const struct cm_command *command,
 		struct cm_reply *reply);
 /* The process has gone: end its connections, and free its ports. */

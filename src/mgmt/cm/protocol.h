@@ -9,7 +9,6 @@
  */
 #pragma once
 
-#include "mgmt/cm/outside.h"
 #include "mgmt/cm/request.h"
 
 /*
@@ -32,8 +31,6 @@ enum cm_command_type {
 	CM_LEASE,
 	/* With the `binding` as it is now. */
 	CM_LISTEN,
-	/* Gives the `outside` path to `message.path.dest_gid`. */
-	CM_REACH,
 	/* Ask the SA for the rest of `message.path`. */
 	CM_FIND_PATH,
 	/* Join the group `message.path.dest_gid`, until CM_DESTROY. */
@@ -77,7 +74,6 @@ struct cm_reply {
 	/* 0 or -errno. */
 	int32_t status;
 	uint16_t number;
-	struct outside_path outside;
 };
 
 enum cm_notice_type {

@@ -3,8 +3,6 @@
 #include <arpa/inet.h>
 #include <stdio.h>
 
-#include "mgmt/cm/addresses.h"
-
 #define NUMBER_MASK 0xffffULL
 
 size_t socket_address_size(const union socket_address *address)
@@ -49,7 +47,7 @@ struct gid socket_address_ip(const union socket_address *address)
 void socket_address_set_ip(union socket_address *address, const struct gid *ip)
 {
 	if (address->family == AF_INET)
-		address->ipv4.sin_addr.s_addr = htonl(address_ipv4(ip));
+		address->ipv4.sin_addr.s_addr = htonl(gid_ipv4(ip));
 	else if (address->family == AF_IB)
 		memcpy(&address->ib.sib_addr, ip, sizeof(*ip));
 	else
@@ -78,14 +76,14 @@ void socket_address_set_number(union socket_address *address, uint16_t number)
 
 bool ip_is_wildcard(const struct gid *ip)
 {
-	return gid_is_ipv4(ip) ? !address_ipv4(ip)
+	return gid_is_ipv4(ip) ? !gid_ipv4(ip)
 			       : !memcmp(ip, &in6addr_any, sizeof(*ip));
 }
 
 bool ip_is_loopback(const struct gid *ip)
 {
 	return gid_is_ipv4(ip)
-		       ? !((address_ipv4(ip) ^ INADDR_LOOPBACK) & IN_CLASSB_NET)
+		       ? !((gid_ipv4(ip) ^ INADDR_LOOPBACK) & IN_CLASSB_NET)
 		       : !memcmp(ip, &in6addr_loopback, sizeof(*ip));
 }
 
