@@ -242,10 +242,10 @@ static void measure(const struct transport *transport, int width, int held,
 	for (; held > 0; held -= MAX_WIDTH)
 		transport->open(unused, MIN(held, MAX_WIDTH));
 	cycle(transport, width, count / 10);
+	count = ALIGN_UP(count, width);
 	start = clock_now();
 	cycle(transport, width, count);
-	printf("%f\n", (double)(ALIGN_UP(count, width) * SECOND) /
-			       (double)(clock_now() - start));
+	printf("%f\n", count / ((double)(clock_now() - start) / SECOND));
 }
 
 static void find_server(const char *name)

@@ -48,6 +48,7 @@ meet() {
 	wait_until "${ready:-has_listener}"
 	on client "$@" &>client.out || fail "$device: $*: $(cat ./*.out)"
 	wait "$job" || fail "$device: ${server[*]}: $(cat ./*.out)"
+	# shellcheck disable=SC2034 # For the caller.
 	server_output=$(<server.out) client_output=$(<client.out)
 	assert_lacks "$(grep -v "${leaks:-^$}" ./*.out)" softhca:
 	assert_moved "$before" "$to_server" "$to_client"
