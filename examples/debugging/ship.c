@@ -14,8 +14,8 @@
 #define PAYLOAD 1000
 
 struct block {
-	uint64_t number;
 	uint8_t payload[PAYLOAD];
+	uint64_t number;
 };
 
 static struct block blocks[BLOCKS];
@@ -76,7 +76,7 @@ static void send_blocks(int channel)
 
 static void receive_blocks(int channel)
 {
-	/* Bug 1: each block has a header too. */
+	/* Bug 1: each block has a number too. */
 	size_t size = fixes >= 1 ? sizeof(blocks) : (size_t)BLOCKS * PAYLOAD;
 	struct end end = { 0 };
 	unsigned int whole = 0;

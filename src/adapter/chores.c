@@ -2,6 +2,7 @@
 
 #include "adapter/check/check.h"
 #include "adapter/responder.h"
+#include "base/log.h"
 
 #define SWEEP_BATCH 256
 #define UNWATCH_PERIOD (2 * MILLISECOND)
@@ -85,6 +86,7 @@ bool chores_run(uint64_t now)
 	faults_notice();
 	worked |= event_queues_flush();
 	path_publish_counters();
+	log_catch_up();
 	list_for_each(struct hca, hca, &engine.hcas, node)
 		store_relaxed(hca->clock, htobe64(now));
 	if (now >= engine.next_unwatch) {

@@ -17,10 +17,10 @@ static struct memory_key *shared_copy(struct home *home, uint32_t member,
 				 : NULL;
 }
 
-/* Only the owner can tell whether an on-demand page is there. */
+/* Only the owner can tell whether an on-demand or checked page is there. */
 static struct memory_key *peers_copy(const struct memory_key *region)
 {
-	if (!(region->access & ACCESS_REMOTE) ||
+	if (!(region->access & ACCESS_REMOTE) || checking ||
 	    (region->access & IBV_ACCESS_ON_DEMAND))
 		return NULL;
 	return shared_copy(endpoint.home, endpoint.id, region->key);

@@ -9,6 +9,8 @@
 #include "cli/options.h"
 #include "daemon/topology/node_name.h"
 
+#define HOSTS_LISTED 7
+
 static const struct node *host_device(const struct fabric *fabric,
 				      const struct host *host, uint32_t index)
 {
@@ -44,6 +46,22 @@ static const struct node *find_device(const struct fabric *fabric,
 	return NULL;
 }
 
+static const struct node *refuse_host(const struct fabric *fabric,
+				      const char *name)
+{
+	char choices[CHOICES_SIZE] = "";
+	const struct host *host;
+	uint32_t i = 0;
+
+	for (; i < HOSTS_LISTED && (host = fabric_host(fabric, i)); i++)
+		choices_add(choices, "", host->name);
+	return refuse(NULL, "there is no host '%s': choose from %s%s", name,
+		      choices,
+		      fabric_host(fabric, i)
+			      ? ", or more that `softhca status --all` lists"
+			      : "");
+}
+
 static const struct node *find_node(const struct fabric *fabric,
 				    uint32_t host_index, const char *text)
 {
@@ -73,10 +91,7 @@ static const struct node *find_node(const struct fabric *fabric,
 	if (!slash && !strncasecmp(text, "0x", 2))
 		return refuse(NULL, "no node has the GUID %s", text);
 	if (!host)
-		return refuse(NULL,
-			      "there is no host '%s': `softhca status --all` "
-			      "lists them",
-			      host_name);
+		return refuse_host(fabric, host_name);
 	return refuse(NULL, "host %s has no device '%s': choose from %s%s",
 		      host->name, device, choices,
 		      slash ? "" : ", or give a node's description");

@@ -77,6 +77,15 @@ test_commands_that_need_a_fabric_point_to_up() {
 	done
 }
 
+test_wrong_ports_name_the_choices() {
+	softhca up >/dev/null
+	softhca run --host web true
+	capture softhca link db/mlx5_0/1
+	assert_contains "$stderr" "no host 'db': choose from node0, web"
+	capture softhca link web/mlx5_9/1
+	assert_contains "$stderr" "no device 'mlx5_9': choose from mlx5_0, mlx5_1"
+}
+
 test_lost_output_is_an_error() {
 	assert_status 1 sh -c 'softhca --help >/dev/full'
 	assert_contains "$stderr" 'No space left'

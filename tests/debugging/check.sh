@@ -30,6 +30,11 @@ test_unmapped_memory() {
 	finds unmapped_idle_receive memory 'under 1 of its posted receives'
 }
 
+test_memory_that_is_mapped_again() {
+	finds remapped memory 'WRITE needs 2048 bytes .* mapped again'
+	finds remapped_target memory 'WRITE needs 2048 bytes .* mapped again'
+}
+
 test_deregistered_region() {
 	finds deregistered memory 'in 1 send requests and 0 receives'
 	finds deregistered_receive memory 'in 0 send requests and 1 receives'

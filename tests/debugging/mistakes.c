@@ -200,6 +200,38 @@ static void unmapped_idle_receive(void)
 	unmap();
 }
 
+static void map_again(struct end *end)
+{
+	require(mmap(end->bytes, SIZE, PROT_READ | PROT_WRITE,
+		     MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1,
+		     0) == end->bytes);
+}
+
+/* The key is stale even though a second region covers the new memory. */
+static void remapped(void)
+{
+	struct ibv_mr *old, *new;
+
+	connect_ends();
+	map_again(&near);
+	old = near.mr;
+	new = ibv_reg_mr(pd, near.bytes, SIZE, ALL_ACCESS);
+	require(!ibv_dereg_mr(ibv_reg_mr(pd, near.bytes, SIZE, ALL_ACCESS)));
+	near.mr = mended ? new : old;
+	write_signaled();
+	complete(&near);
+	require(!ibv_dereg_mr(mended ? old : new));
+}
+
+static void remapped_target(void)
+{
+	connect_ends();
+	if (!mended)
+		map_again(&far);
+	write_signaled();
+	complete(&near);
+}
+
 static void deregistered(void)
 {
 	connect_ends();
@@ -447,6 +479,8 @@ static const struct {
 	CASE(unmapped_before_post),
 	CASE(unmapped_receive),
 	CASE(unmapped_idle_receive),
+	CASE(remapped),
+	CASE(remapped_target),
 	CASE(deregistered),
 	CASE(deregistered_receive),
 	CASE(deregistered_shared_receive),

@@ -104,6 +104,8 @@ test_dlopen_searches_for_its_caller() {
 	assert_clean_run "${RUN[@]}" "$HERE/loader" '$ORIGIN/libplugin.so' plain
 	capture "${RUN[@]}" "$HERE/loader_runpath" libplugin.so deep
 	assert_contains "$stdout" "the plug-in's function"
+	assert_clean_run env LD_PRELOAD=libibverbs.so.1 "${RUN[@]}" \
+		"$HERE/loader_runpath" libplugin.so deep
 	assert_status 1 "${RUN[@]}" "$HERE/loader" libplugin.so deep
 	assert_contains "$stderr" 'libplugin.so: cannot open'
 }

@@ -4,5 +4,6 @@ check_sources = files(
   'holding.c',
   'pinning.c',
   'regions.c',
+  'remapping.c',
   'requests.c',
 )

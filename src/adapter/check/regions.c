@@ -28,16 +28,21 @@ bool regions_have_hole(const struct buffer *buffer)
 
 bool check_use(struct paging copy, const struct piece *piece)
 {
-	if (!piece->key || !user_memory_check((uintptr_t)piece->start,
-					      piece->length, copy.writes))
-		return true;
-	if (copy.qp)
+	bool present =
+		!piece->key || !user_memory_check((uintptr_t)piece->start,
+						  piece->length, copy.writes);
+
+	if (piece->key && copy.qp &&
+	    (!present || remapping_is_noticed(piece->key)))
 		check_report(FINDING_MEMORY,
-			     "QP %#x: %s needs %u bytes at %p, which were "
-			     "unmapped or protected while key %#x covers them",
+			     "QP %#x: %s needs %u bytes at %p, which were %s "
+			     "since key %#x was registered",
 			     copy.qp->number, copy.what, piece->length,
-			     (void *)piece->start, piece->key);
-	return false;
+			     (void *)piece->start,
+			     present ? "unmapped and mapped again"
+				     : "unmapped or protected",
+			     piece->key);
+	return present;
 }
 
 /* Tests a request's memory for whatever `key` may mean. */
