@@ -36,7 +36,7 @@ threads = dependency('threads')
 # These go into the library too, which links only libc and exports none of them.
 jansson = dependency('jansson', static: true)
 deflate = dependency('libdeflate', static: true)
-rdmacm = dependency('librdmacm')
+rdmacm = dependency('librdmacm', required: get_option('developer'))
 verbs = dependency('libibverbs')
 # The library takes layouts from rdma-core's headers and links none of it.
 verbs_headers = verbs.partial_dependency(compile_args: true, includes: true)
@@ -75,7 +75,10 @@ softhca = executable('softhca',
   install: true,
 )
 
-subdir('examples')
-subdir('tests')
-subdir('bench')
 subdir('man')
+subdir('packaging')
+if get_option('developer')
+  subdir('examples')
+  subdir('tests')
+  subdir('bench')
+endif

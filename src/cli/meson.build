@@ -1,15 +1,13 @@
 # Where the library is installed, seen from the command, so that an installed
 # tree can be moved.
-library_from_command = ''
-foreach part : get_option('bindir').split('/')
-  library_from_command += '../'
-endforeach
+library_from_command = run_command('realpath', '-ms', '--relative-to',
+  get_option('prefix') / get_option('bindir'),
+  get_option('prefix') / get_option('libdir') / 'softhca',
+  check: true,
+).stdout().strip()
 configure_file(
   output: 'paths.h',
-  configuration: {
-    'LIBRARY_FROM_COMMAND':
-      '"@0@"'.format(library_from_command / get_option('libdir') / 'softhca'),
-  },
+  configuration: {'LIBRARY_FROM_COMMAND': '"@0@"'.format(library_from_command)},
 )
 
 subdir('counters')

@@ -36,7 +36,7 @@ int self_library_path(char path[PATH_MAX])
 	directory = dirname(executable);
 	for (size_t i = 0; i < ARRAY_SIZE(places); i++) {
 		snprintf(candidate, sizeof(candidate), "%s/%s/" LIBRARY_NAME,
-			 places[i][0] == '/' ? "" : directory, places[i]);
+			 directory, places[i]);
 		if (realpath(candidate, path))
 			return 0;
 	}

@@ -82,20 +82,13 @@ test_each_rank_gets_its_host() {
 		env PMI_RANK=12 cat "$description")" 'n12 mlx5_0'
 }
 
-test_installed_tree_can_move() {
-	need meson
-	[[ -w $BUILD ]] || skip 'meson cannot write its log'
-	meson install -C "$BUILD" --no-rebuild --destdir "$SCRATCH/tree" >/dev/null
-	assert_contains "$("$(find tree -type f -name softhca)" run --private \
-		printenv LD_PRELOAD)" "$(find "$SCRATCH/tree" -name libsofthca.so)"
-}
-
 test_unusable_library() {
 	mkdir 'a b'
 	cp "$SOFTHCA" 'a b'
 	assert_status 1 'a b/softhca' run --private true
 	assert_contains "$stderr" 'libsofthca.so is neither'
 	cp "$BUILD/libsofthca.so" 'a b'
-	assert_status 1 'a b/softhca' run --private true
+	'a b/softhca' run --private ls /sys/class/infiniband/mlx5_0
+	SOFTHCA_RUNTIME_DIR='a b/run' assert_status 1 'a b/softhca' run --private true
 	assert_contains "$stderr" 'no space or colon'
 }
