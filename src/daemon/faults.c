@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "daemon/build.h"
+#include "fabric/member.h"
 
 /* Ends a rule or capture when a process ends. */
 struct lease {
@@ -55,6 +56,9 @@ static void use_rules(struct fabric *fabric, fault_set used)
 	store_release(&table->used, used);
 	store_release(&table->kinds, kinds);
 	fabric_changed(fabric);
+	/* They may have events to raise, or packets to let go. */
+	for (uint32_t slot = 0; slot < fabric->member_slots; slot++)
+		member_wake(&fabric->members[slot], MEMBER_POLLING);
 }
 
 static void end_rule(struct fabric *fabric, const struct lease *lease)

@@ -15,6 +15,7 @@
 #include "wire/segment.h"
 
 #define PATH_BUCKETS 1024
+#define TRANSIT_BUCKETS 1024
 /* Set by `softhca run --time-scale`, in millionths. */
 #define ENV_TIME_SCALE "SOFTHCA_TIME_SCALE_PPM"
 #define TIME_SCALE_UNITS 1e6
@@ -75,6 +76,7 @@ struct endpoint {
 		uint32_t count;
 	} announced[FAULTS_MAX];
 
+	struct list transit_buckets[TRANSIT_BUCKETS];
 	struct path *paths[PATH_BUCKETS];
 	struct peer *peer_in_slot[FABRIC_MAX_MEMBERS];
 };

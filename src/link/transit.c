@@ -13,6 +13,7 @@
 
 struct queue {
 	struct list_node node;
+	struct list_node bucket_node;
 	uint32_t qpn;
 	struct list parcels;
 	uint64_t bytes;
@@ -25,9 +26,21 @@ struct queue {
 	bool sender_waits;
 };
 
+static struct list *bucket_of(uint32_t qpn)
+{
+	return &endpoint.transit_buckets[qpn % TRANSIT_BUCKETS];
+}
+
+static void destroy(struct queue *queue)
+{
+	list_remove(&endpoint.in_transit, &queue->node);
+	list_remove(bucket_of(queue->qpn), &queue->bucket_node);
+	free(queue);
+}
+
 static struct queue *find(uint32_t qpn)
 {
-	list_for_each(struct queue, queue, &endpoint.in_transit, node)
+	list_for_each(struct queue, queue, bucket_of(qpn), bucket_node)
 		if (queue->qpn == qpn)
 			return queue;
 	return NULL;
@@ -151,6 +164,7 @@ static struct queue *find_or_create(uint32_t qpn)
 		return NULL;
 	queue->qpn = qpn;
 	list_append(&endpoint.in_transit, &queue->node);
+	list_append(bucket_of(qpn), &queue->bucket_node);
 	return queue;
 }
 
@@ -203,12 +217,10 @@ void transit_run(uint64_t now, void (*moved)(uint32_t qpn))
 		}
 		if (has_moved && moved)
 			moved(queue->qpn);
-		if (queue->bytes) {
+		if (queue->bytes)
 			schedule(queue, now);
-		} else {
-			list_remove(&endpoint.in_transit, &queue->node);
-			free(queue);
-		}
+		else
+			destroy(queue);
 	}
 }
 
@@ -242,7 +254,6 @@ void transit_destroy(void)
 		end_overtaking(queue);
 		list_for_each(struct parcel, parcel, &queue->parcels, node)
 			discard(queue, parcel);
-		list_remove(&endpoint.in_transit, &queue->node);
-		free(queue);
+		destroy(queue);
 	}
 }
