@@ -18,7 +18,7 @@
 
 #define FABRIC_MAGIC 0x61636874666f73ULL
 /* Raise this with any change to shared memory or to the daemon's messages. */
-#define FABRIC_LAYOUT 1
+#define FABRIC_LAYOUT 2
 
 #define FABRIC_NONE UINT32_MAX
 #define FABRIC_MAX_MEMBERS 4096
