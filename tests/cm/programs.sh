@@ -213,6 +213,9 @@ qperf_between() {
 	assert_matches "$client_output" '^ +(rem_)?recv_msgs += +100 *$'
 }
 
+# Its server's worker ends by destroying a QP that the listener does not have,
+# which a sanitizer would report.
+# variants: default rdma-core
 test_qperf() {
 	need qperf
 	each_device qperf_between

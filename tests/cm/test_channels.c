@@ -160,6 +160,10 @@ static void a_wait_can_be_cancelled(void **state)
 	pthread_t waiter;
 	void *outcome;
 
+	/* ASan leaves the frames that cancellation unwinds poisoned. */
+#ifdef __SANITIZE_ADDRESS__
+	skip();
+#endif
 	pthread_create(&waiter, NULL, wait_in_write, NULL);
 	usleep(10000);
 	pthread_cancel(waiter);

@@ -84,7 +84,7 @@ static void the_type_of_service_is_roces_traffic_class(void **state)
 	assert_fails(rdma_set_option(id, RDMA_OPTION_ID, RDMA_OPTION_ID_TOS,
 				     &service, 4),
 		     EINVAL);
-	assert_explained("RDMA_OPTION_ID_TOS takes 1 bytes, not 4");
+	assert_explained("RDMA_OPTION_ID_TOS takes a size of 1, not 4");
 	assert_fails(rdma_set_option(id, RDMA_OPTION_ID, 99, &service, 1),
 		     ENOSYS);
 	assert_ok(rdma_set_option(id, RDMA_OPTION_ID, RDMA_OPTION_ID_TOS,

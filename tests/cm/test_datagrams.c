@@ -114,6 +114,7 @@ static void a_group_outlasts_one_of_its_members(void **state)
 	assert_datagram_flows(sender, second, again);
 	assert_ok(rdma_leave_multicast(first, address("239.9.9.9", 0)));
 	assert_ok(rdma_leave_multicast(second, address(GROUP, 0)));
+	assert_ok(rdma_leave_multicast(sender, address(GROUP, 0)));
 }
 
 static void the_sa_maps_ipv6_and_chooses_for_a_wildcard(void **state)
@@ -124,6 +125,8 @@ static void the_sa_maps_ipv6_and_chooses_for_a_wildcard(void **state)
 	assert_string_equal(gid_of(join(id, "ff05::1:3", 0)),
 			    "ff12:6001:ffff::1:3");
 	assert_memory_equal(gid_of(join(id, "0.0.0.0", 0)), "ff12:a01b:", 10);
+	assert_ok(rdma_leave_multicast(id, address("ff05::1:3", 0)));
+	assert_ok(rdma_leave_multicast(id, address("0.0.0.0", 0)));
 }
 
 static void joining_needs_a_ud_id_with_a_device(void **state)

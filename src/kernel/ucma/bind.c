@@ -27,16 +27,13 @@ void lease_forget(void)
 
 static int lease_take(void)
 {
-	struct cm_reply reply;
-
 	if (lease.taken == lease.added) {
-		int err = link_command_unnamed(&(struct cm_command){ CM_LEASE },
-					       &reply);
+		int first = link_lease();
 
-		if (err)
-			return err;
+		if (first < 0)
+			return first;
 		for (int i = 0; i < CM_LEASE_PORTS; i++)
-			lease_return(reply.number + i);
+			lease_return(first + i);
 	}
 	return lease.numbers[lease.taken++];
 }

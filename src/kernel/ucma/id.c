@@ -180,7 +180,7 @@ int ucma_set_option(struct call *call)
 	option = &options[in->optname];
 	if (!bytes || in->optlen != option->size)
 		return refuse(-EINVAL,
-			      "RDMA_OPTION_ID_%s takes %zu bytes, not %u",
+			      "RDMA_OPTION_ID_%s takes a size of %zu, not %u",
 			      option->name, option->size, in->optlen);
 	if (option->size == 1)
 		value = *(const uint8_t *)bytes;

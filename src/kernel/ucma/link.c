@@ -11,7 +11,7 @@
 #include "kernel/umad/connect.h"
 
 /* Set in the handles of leases, and in that of no id. */
-#define UNNAMED_HANDLE 0x80000000U
+#define LEASE_HANDLE 0x80000000U
 
 /* Covers `channels`, and the link's end. Taken before `lock`. */
 static pthread_mutex_t lifecycle = PTHREAD_MUTEX_INITIALIZER;
@@ -26,7 +26,7 @@ static struct {
 	bool running;
 	bool failed;
 	uint32_t last_handle;
-	uint32_t unnamed;
+	uint32_t leases;
 } daemon_link;
 
 void ucma_lock(void)
@@ -200,8 +200,17 @@ int link_send(struct id *id, struct cm_command *command)
 	return link_command(id, command, NULL);
 }
 
-int link_command_unnamed(struct cm_command *command, struct cm_reply *reply)
+void link_dismiss(uint32_t handle, enum cm_command_type how)
 {
-	command->handle = UNNAMED_HANDLE | daemon_link.unnamed++;
-	return exchange_messages(command, reply);
+	exchange_messages(&(struct cm_command){ how, handle }, NULL);
+}
+
+int link_lease(void)
+{
+	struct cm_command command = { CM_LEASE,
+				      LEASE_HANDLE | daemon_link.leases++ };
+	struct cm_reply reply = { 0 };
+	int err = exchange_messages(&command, &reply);
+
+	return err ? err : reply.number;
 }

@@ -23,7 +23,9 @@ bool link_is_inherited(uint32_t fork_count);
 int link_command(struct id *id, struct cm_command *command,
 		 struct cm_reply *reply);
 int link_send(struct id *id, struct cm_command *command);
-/* For what no id stands for: it lasts as long as the link. */
-int link_command_unnamed(struct cm_command *command, struct cm_reply *reply);
+/* For a request that has been given no id. */
+void link_dismiss(uint32_t handle, enum cm_command_type how);
+/* The first of CM_LEASE_PORTS ports, good until the link ends; or -errno. */
+int link_lease(void);
 /* A handle that neither end has in use. */
 uint32_t link_new_handle(void);

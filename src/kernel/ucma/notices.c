@@ -52,13 +52,6 @@ static const char *objection(const struct id *listener, const struct id *id)
 	return NULL;
 }
 
-/* Tell the daemon about a request that gets no id here. */
-static void dismiss(uint32_t handle, enum cm_command_type how)
-{
-	link_command(&(struct id){ .handle = { { handle } } },
-		     &(struct cm_command){ how }, NULL);
-}
-
 static void take_request(const struct cm_notice *notice)
 {
 	const struct cm_message *request = &notice->message;
@@ -68,7 +61,7 @@ static void take_request(const struct cm_notice *notice)
 	const char *why;
 
 	if (!listener) {
-		dismiss(notice->handle, CM_DESTROY);
+		link_dismiss(notice->handle, CM_DESTROY);
 		return;
 	}
 	if (!listener->backlog_room)
@@ -79,7 +72,7 @@ static void take_request(const struct cm_notice *notice)
 		     ? id_create(listener->channel, notice->handle)
 		     : NULL;
 	if (!id) {
-		dismiss(notice->handle, CM_IGNORE);
+		link_dismiss(notice->handle, CM_IGNORE);
 		return;
 	}
 	id->state = ID_REQUESTED;
