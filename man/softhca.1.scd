@@ -56,6 +56,10 @@ Each host has *mlx5_0* (InfiniBand) and *mlx5_1* (Ethernet), with one active
 port of 100 Gb/s each. The default host is *node0*, at 127.0.0.1. Others are
 plugged in on first use, and get 127.1.0.1, 127.1.0.2 and so on.
 
+For rdma_cm, a host's name leads to its Ethernet adapter, and _HOST_*-ib0* to its
+InfiniBand one. On every host 127.0.0.1 means that host, so others reach *node0*
+at 127.1.0.0. *status* lists these addresses, and who listens on them.
+
 A _PORT_ is _NODE_/_NUMBER_. A _NODE_ is a device of this host, _HOST_/_DEVICE_,
 a GUID that starts with 0x, or a description that only one node has.
 
