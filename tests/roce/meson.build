@@ -11,3 +11,10 @@ executable('mirror', 'mirror.c',
   dependencies: verbs_headers,
   link_with: common,
 )
+
+executable('wire_cases', 'wire_cases.c', 'stranger.c',
+  include_directories: include_directories('../verbs'),
+  dependencies: [verbs_test_dependencies, rdmacm, deflate],
+  link_with: verbs_harness,
+  override_options: ['b_lto=false'],
+)
