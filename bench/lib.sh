@@ -9,6 +9,8 @@
 
 # bench/run sets these.
 declare root build softhca samples server_cpu client_cpu
+# What puts each end on its machine, and the interface between them.
+server_place=() client_place=() tcp_device=lo
 
 # figure MEASURE UNIT VALUE [TARGET]: record softhca's figure for this round.
 # A target is "< N", "<= N" or ">= N".
@@ -31,11 +33,11 @@ convert() {
 
 # pinned_pair SERVER... ::: CLIENT...: print the client's output.
 pinned_pair() {
-	local word command=(taskset -c "$server_cpu")
+	local word command=(taskset -c "$server_cpu" "${server_place[@]}")
 
 	for word; do
 		command+=("$word")
-		[[ $word != ::: ]] || command+=(taskset -c "$client_cpu")
+		[[ $word != ::: ]] || command+=(taskset -c "$client_cpu" "${client_place[@]}")
 	done
 	run_pair "$workspace/log" "${command[@]}"
 	cat "$workspace/log.client.out"
@@ -75,7 +77,7 @@ find_ucx() {
 # or on softhca ib or rc_x. The column is overall_lat (microseconds), overall_mr
 # (messages a second) or overall_bw (MiB a second).
 ucx() {
-	local command=(env "UCX_TLS=$2" UCX_NET_DEVICES=lo "$1/bin/ucx_perftest")
+	local command=(env "UCX_TLS=$2" "UCX_NET_DEVICES=$tcp_device" "$1/bin/ucx_perftest")
 	local run=("$softhca" run) server=() client=()
 
 	[[ $2 != rc_x ]] || run+=(--ucx-mlx5)

@@ -6,9 +6,9 @@ softhca - an mlx5-compatible RDMA adapter and its fabric, in user space
 
 # SYNOPSIS
 
-*softhca run* [*--fabric* _NAME_ | *--private*] [*--topology* _FILE_] [*--adapters* _N_] [*--sm* _WHICH_] [*--host* _HOST_] [*--mpi*] [*--ucx-mlx5*] [*--no-direct*] [*--no-inline*] [*--quiet*] [*--log* _FILE_] [*--check* [*--ignore* _KINDS_]] [*--fault* _FAULT_]... [*--time-scale* _FACTOR_] [*--capture* _FILE_] [*--*] _COMMAND_...
+*softhca run* [*--fabric* _NAME_ | *--private*] [*--topology* _FILE_] [*--adapters* _N_] [*--sm* _WHICH_] [*--roce* _ADDRESS_ [*--allow* _CIDR_]...] [*--host* _HOST_] [*--mpi*] [*--ucx-mlx5*] [*--no-direct*] [*--no-inline*] [*--quiet*] [*--log* _FILE_] [*--check* [*--ignore* _KINDS_]] [*--fault* _FAULT_]... [*--time-scale* _FACTOR_] [*--capture* _FILE_] [*--*] _COMMAND_...
 
-*softhca up* [*--fabric* _NAME_] [*--topology* _FILE_] [*--adapters* _N_] [*--sm* _WHICH_] [*--foreground*]
+*softhca up* [*--fabric* _NAME_] [*--topology* _FILE_] [*--adapters* _N_] [*--sm* _WHICH_] [*--roce* _ADDRESS_ [*--allow* _CIDR_]...] [*--foreground*]
 
 *softhca down* [*--fabric* _NAME_]
 
@@ -209,6 +209,16 @@ A fabric belongs to one user. Its programs trust each other with their memory.
 *--ucx-mlx5*
 	Let UCX use *rc_mlx5* and *ud_mlx5*, which ring doorbells themselves.
 	They are slower here than *rc_verbs* and *ud_verbs*.
+
+*--roce* _ADDRESS_|_INTERFACE_
+	Attach *mlx5_1* of the default host to an IPv4 or IPv6 address of this
+	machine, and speak RoCEv2 on its UDP port 4791. The address becomes GID 3,
+	and the port's MTU follows the interface. With *--mpi*, ranks stay on the
+	default host and UCX uses this port.
+
+*--allow* _CIDR_
+	Talk to this subnet, in place of the interface's own. It may be given 32
+	times. RoCE has no authentication, so allow only machines that you trust.
 
 *--no-direct*
 	Give peers no access to the program's memory, so that all data goes

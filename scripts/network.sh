@@ -53,3 +53,9 @@ lose_packets() {
 		}
 	END
 }
+
+# cut_runs: machines 1 and 2 send packets one by one, as over a real cable.
+cut_runs() {
+	ip -n m1 link set eth0 gso_max_segs 1
+	ip -n m2 link set eth0 gso_max_segs 1
+}

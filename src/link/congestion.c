@@ -64,8 +64,7 @@ void congestion_note_loss(struct congestion *congestion, uint32_t psn,
 	congestion->has_lost = true;
 	congestion->recovered_at = sent;
 	congestion->window =
-		MAX(MIN(units(congestion), (sent - psn) * UNIT) / 2,
-		    CONGESTION_MIN_WINDOW * UNIT);
+		MAX(units(congestion) * 3 / 4, CONGESTION_MIN_WINDOW * UNIT);
 }
 
 /*

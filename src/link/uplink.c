@@ -49,10 +49,20 @@ void uplink_send(const struct udp_route *route, const struct segment *segment,
 		 const struct buffer *buffer, uint32_t offset,
 		 struct transport_extras extras)
 {
+	struct udp_route own = *route;
+
+	/* A datagram brings its own traffic class and hop limit. */
+	if (segment->flags & SEGMENT_GRH) {
+		struct grh_fields fields;
+
+		grh_read_traffic(buffer->pieces[0].start, &fields);
+		own.traffic_class = fields.traffic_class;
+		own.hop_limit = fields.hop_limit;
+	}
 	release_ack();
 	if ((!sender && !open_sender()) || !transport_can_carry(segment))
 		return;
-	udp_queue(sender, route, segment, buffer, offset, extras);
+	udp_queue(sender, &own, segment, buffer, offset, extras);
 	uplink_is_loaded = true;
 }
 

@@ -97,11 +97,9 @@ follow_the_interface() {
 
 test_the_port_follows_the_interface() { in_network follow_the_interface; }
 
-# Without segmentation offload, a rule sees single packets.
 lossy_network() {
 	start_fabrics 1500 192.0.2.
-	ip -n m1 link set eth0 gso_max_segs 1
-	ip -n m2 link set eth0 gso_max_segs 1
+	cut_runs
 	lose_packets 1 1 || skip 'this user cannot use nftables'
 	lose_packets 2 1
 	across ib_write_bw -F -n 200 -q 4

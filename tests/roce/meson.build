@@ -1,7 +1,7 @@
-foreach name : ['packets']
+foreach name : ['packets', 'parts']
   executable('test_' + name, 'test_' + name + '.c',
     include_directories: [src_include, include_directories('../unit')],
-    dependencies: [cmocka, verbs_headers],
+    dependencies: [cmocka, verbs_headers, deflate],
     link_with: common,
   )
 endforeach

@@ -132,7 +132,7 @@ static void the_window_grows_and_shrinks(void)
 	answer(ACK, FIRST_WINDOW - 1);
 	expect_burst(FIRST_WINDOW, 3 * FIRST_WINDOW);
 	answer(SEQUENCE_NAK, FIRST_WINDOW);
-	expect_burst(FIRST_WINDOW, 2 * FIRST_WINDOW);
+	expect_burst(FIRST_WINDOW, FIRST_WINDOW + 2 * FIRST_WINDOW * 3 / 4);
 }
 
 /* The QP's own timeout is hours, and it has only one retry. */

@@ -46,12 +46,13 @@ int nldev_get_port(struct nldev_call *call)
 	const struct fabric *fabric = call->attachment->fabric;
 	const struct port *port = fabric_port(fabric, call->port);
 	struct replies *replies = call->replies;
+	struct gid_entry entry;
 
 	nldev_begin(call);
 	reply_put_u32(replies, NLDEV(PORT_INDEX), NLDEV_PORT);
-	if (is_ethernet(call)) {
-		reply_put_u32(replies, NLDEV(NDEV_INDEX), PORT_NETDEV_INDEX);
-		reply_put_text(replies, NLDEV(NDEV_NAME), PORT_NETDEV);
+	if (port_gid(fabric, port, ROCE_GID_INDEX, &entry)) {
+		reply_put_u32(replies, NLDEV(NDEV_INDEX), entry.netdev_index);
+		reply_put_text(replies, NLDEV(NDEV_NAME), entry.netdev);
 	} else {
 		reply_put_u64(replies, NLDEV(CAP_FLAGS),
 			      port_capabilities(fabric, call->port));
