@@ -4,7 +4,8 @@
  * Sends each RoCE packet that comes to ADDRESS back, for as long as COMMAND
  * runs. Two QPs of one fabric that are both connected to it therefore talk
  * through the socket and the gateway. It loses PERCENT of the packets, and
- * duplicates and delays as many. It fails if no packet comes.
+ * duplicates and delays as many. Unless that is 0, its buffer is shallow too.
+ * It fails if no packet comes.
  */
 #include <err.h>
 #include <poll.h>
@@ -74,7 +75,7 @@ static void take_packet(void)
 int main(int argc, char **argv)
 {
 	struct pollfd waits[2] = { { .events = POLLIN }, { .events = POLLIN } };
-	int room = 4 * MIB, status;
+	int room, status;
 	union ip_address address;
 	bool heard = false;
 	pid_t child;
@@ -82,6 +83,7 @@ int main(int argc, char **argv)
 	if (argc < 4 || !ip_address_parse(argv[1], &own))
 		errx(2, "usage: mirror ADDRESS PERCENT COMMAND...");
 	percent = strtoul(argv[2], NULL, 10);
+	room = percent ? 64 * KIB : 4 * MIB;
 	udp = socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0);
 	if (setsockopt(udp, SOL_SOCKET, SO_RCVBUF, &room, sizeof(room)) ||
 	    bind(udp, &address.any,
