@@ -40,3 +40,9 @@ test_loss_duplication_and_reordering() {
 test_atomics_of_many_processes_under_loss() {
 	mirrored 3 atomic from_many_processes
 }
+
+# variants: default sanitize
+test_xrc_and_memory_windows() {
+	mirrored 0 xrc every_operation_finds_its_srq.rc
+	mirrored 0 window 'remote_invalidation.rc|grants_access.type2.(rc|uc)'
+}
