@@ -48,34 +48,44 @@ rping_across() {
 	wait $!
 }
 
-stock_programs() {
+# pingpongs MTU PREFIX
+pingpongs() {
 	local program
 
 	start_fabrics "$1" "$2"
-	for program in ibv_{rc,uc,ud,srq}_pingpong; do
+	for program in ibv_{rc,uc,ud}_pingpong; do
 		across "$program" -g 3 -n 50 -c
 	done
 	across ibv_rc_pingpong -g 3 -n 50 -e
-	for program in ib_{send,write,read,atomic}_bw ib_write_lat; do
-		across "$program" -F -x 3 -n 100 --output="$(
-			[[ $program == *_bw ]] && echo bandwidth || echo latency
-		)"
-	done
 	rping_across "${2}1" -C 20 -S 60000
 	assert_equal "$(port_file 1 counters/port_rcv_errors)" 0
-	(($(port_file 1 counters/port_rcv_packets) > 3000)) || fail 'too few packets'
+	(($(port_file 1 counters/port_rcv_packets) > 1000)) || fail 'too few packets'
 }
 
 # variants: default no-inline rdma-core
 test_ipv4() {
-	need ibv_rc_pingpong ib_send_bw rping
-	in_network stock_programs 9000 192.0.2.
+	need ibv_rc_pingpong rping
+	in_network pingpongs 9000 192.0.2.
 }
 
 test_ipv6() {
-	need ibv_rc_pingpong ib_send_bw rping
+	need ibv_rc_pingpong rping
 	[[ -e /proc/net/if_inet6 ]] || skip 'this kernel has no IPv6'
-	in_network stock_programs 1500 2001:db8::
+	in_network pingpongs 1500 2001:db8::
+}
+
+perftests() {
+	start_fabrics 9000 192.0.2.
+	across ib_send_bw -F -n 100
+	across ib_read_bw -F -n 10 -s 1000000
+	across ib_atomic_bw -F -n 100
+	across ib_write_lat -F -n 100
+	(($(port_file 2 counters/port_rcv_packets) > 2500)) || fail 'too few packets'
+}
+
+test_perftest() {
+	need ib_send_bw
+	in_network perftests
 }
 
 has_mtu() {

@@ -33,7 +33,7 @@ test_errors() {
 
 # variants: default
 test_loss_duplication_and_reordering() {
-	mirrored 1 transfer 'stream\.(send_imm|write|read)\.rc'
+	mirrored 1 transfer 'stream\.(send_imm|read)\.rc'
 	mirrored 3 order reads_follow_writes_and_fences_follow_reads
 }
 

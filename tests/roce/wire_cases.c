@@ -330,21 +330,30 @@ static void nonsense_touches_no_memory(void)
 
 #define MAD_HEADER_SIZE 24
 #define CM_REQ 0x10
-#define CM_REJ 0x12
 #define CM_REP 0x13
+#define CM_DREQ 0x15
+#define CM_DREP 0x16
 #define LISTENING 7001
 #define CLOSED 7002
 
-static void request_connection(uint32_t id, uint16_t port)
+static struct packet cm_message(uint16_t attribute, uint32_t id)
 {
 	struct packet packet = datagram_to(1, 0x80010000, 1);
-	uint8_t *mad = packet.body + DETH_SIZE, *req = mad + MAD_HEADER_SIZE;
+	uint8_t *mad = packet.body + DETH_SIZE;
 
 	packet.size += 256;
 	put(mad, 4, 0x01070203);
 	put(mad + 8, 8, id);
-	put(mad + 16, 2, CM_REQ);
-	put(req, 4, id);
+	put(mad + 16, 2, attribute);
+	put(mad + MAD_HEADER_SIZE, 4, id);
+	return packet;
+}
+
+static void request_connection(uint32_t id, uint16_t port)
+{
+	struct packet packet = cm_message(CM_REQ, id);
+	uint8_t *req = packet.body + DETH_SIZE + MAD_HEADER_SIZE;
+
 	put(req + 8, 8, 0x01060000 + port);
 	put(req + 16, 8, 0x1234);
 	put(req + 32, 3, id);
@@ -405,9 +414,15 @@ static void a_flood_of_requests_takes_bounded_memory(void)
 	start_listening();
 	before = daemon_memory();
 	for (uint32_t id = 1; id <= total; id++) {
-		request_connection(id, id % batch ? LISTENING : CLOSED);
-		if (id % batch == 0)
-			expect_cm_answer(CM_REJ, id);
+		struct packet stray = cm_message(CM_DREQ, id);
+
+		if (id % batch) {
+			request_connection(id, id % 2 ? LISTENING : CLOSED);
+			continue;
+		}
+		/* Its answer shows that the batch has been dealt with. */
+		stranger_send(&friend, &stray);
+		expect_cm_answer(CM_DREP, id);
 	}
 	assert_in_range(daemon_memory(), 1, before + MIB);
 }
