@@ -28,6 +28,16 @@
 #define KIB 1024U
 #define MIB (1024U * KIB)
 
+/*
+ * x86 keeps stores in order, and its atomic operations are fences. Elsewhere
+ * even a sequentially consistent one lets plain accesses cross it.
+ */
+#ifdef __x86_64__
+#define WEAKLY_ORDERED false
+#else
+#define WEAKLY_ORDERED true
+#endif
+
 /* Access to a word that another thread or process also uses. */
 #define load_relaxed(word) __atomic_load_n(word, __ATOMIC_RELAXED)
 #define load_acquire(word) __atomic_load_n(word, __ATOMIC_ACQUIRE)
@@ -35,7 +45,15 @@
 	__atomic_store_n(word, value, __ATOMIC_RELAXED)
 #define store_release(word, value)                                             \
 	__atomic_store_n(word, value, __ATOMIC_RELEASE)
-#define exchange(word, value) __atomic_exchange_n(word, value, __ATOMIC_SEQ_CST)
+/* These two are also full fences. */
+#define exchange(word, value)                                                  \
+	({                                                                     \
+		__auto_type former =                                           \
+			__atomic_exchange_n(word, value, __ATOMIC_SEQ_CST);    \
+		if (WEAKLY_ORDERED)                                            \
+			full_fence();                                          \
+		former;                                                        \
+	})
 #define compare_and_swap(word, old, new)                                       \
 	__sync_bool_compare_and_swap(word, old, new)
 #define add_relaxed(word, value)                                               \

@@ -115,6 +115,8 @@ void direct_begin(struct transfer *transfer, uint32_t key, uint32_t qpn)
 
 	if (unlikely(!thread_id))
 		thread_id = gettid();
+	/* Whoever reads these must find the last visit's copy complete. */
+	__atomic_thread_fence(__ATOMIC_RELEASE);
 	visit->member = endpoint.id;
 	visit->thread = thread_id;
 	visit->key = key;
@@ -149,14 +151,32 @@ int direct_copy_scattered(struct transfer *transfer, const struct iovec *places,
 	return copied - 1 == transfer->length ? 0 : -EFAULT;
 }
 
+/*
+ * Copying in order is not landing in order on every processor. But the kernel
+ * unpins each place before it pins the next, and that is a fence. So is the end
+ * of each piece that goes by descriptor.
+ */
+static int copy_by_pid(struct transfer *transfer, uint64_t address)
+{
+	uint32_t length = transfer->length;
+	bool split =
+		WEAKLY_ORDERED && transfer->ends_message && length > TAIL_BYTES;
+	uint32_t body = split ? length - TAIL_BYTES : length;
+	struct iovec places[] = {
+		{ to_pointer(address), body },
+		{ to_pointer(address + body), length - body },
+	};
+
+	return direct_copy_scattered(transfer, places, 1 + split);
+}
+
 int direct_copy(struct transfer *transfer, uint64_t remote_address)
 {
-	struct iovec place = { to_pointer(remote_address), transfer->length };
 	int memory = hidden_fd_number(&transfer->peer->memory);
 
 	if (transfer->peer->pid && (transfer->length >= BY_PID_MIN ||
 				    transfer->piece_count > 2 || memory < 0))
-		return direct_copy_scattered(transfer, &place, 1);
+		return copy_by_pid(transfer, remote_address);
 	return syscall(transfer->writes ? SYS_pwritev : SYS_preadv, memory,
 		       transfer->visit->pieces + 1, transfer->piece_count - 1,
 		       remote_address, 0) == transfer->length
@@ -223,8 +243,9 @@ void direct_evict(uint32_t key, uint32_t qpn)
 					      __builtin_ctzll(bits)];
 			uint32_t ticket = load_acquire(&visit->ticket);
 
-			if (ticket % 2 && ((key && visit->key == key) ||
-					   (qpn && visit->qpn == qpn)))
+			if (ticket % 2 &&
+			    ((key && load_acquire(&visit->key) == key) ||
+			     (qpn && load_acquire(&visit->qpn) == qpn)))
 				evict(visit, ticket);
 		}
 	}

@@ -124,8 +124,11 @@ static void copy_in_order(uint8_t *to, const uint8_t *from, uint32_t length)
 	uint32_t last = length >= 8 ? 8 : length >= 4 ? 4 : MIN(length, 2U);
 	uint32_t rest = length - last;
 
-	if (rest)
+	if (rest) {
+		/* Nor may any of it overtake an earlier message. */
+		__atomic_thread_fence(__ATOMIC_RELEASE);
 		memcpy(to, from, rest);
+	}
 	__atomic_thread_fence(__ATOMIC_RELEASE);
 	if (last == 8)
 		memcpy(to + rest, from + rest, 8);

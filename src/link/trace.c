@@ -141,7 +141,8 @@ static bool add_listeners(struct path *path)
 			return false;
 	for (uint32_t i = 0; (entry = fabric_group_entry(endpoint.fabric, i));
 	     i++) {
-		struct listener listener = { entry->port, entry->member };
+		uint32_t member = load_acquire(&entry->member);
+		struct listener listener = { entry->port, member };
 		const struct port *port =
 			fabric_port(endpoint.fabric, listener.port);
 
