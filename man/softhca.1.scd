@@ -340,8 +340,8 @@ A fabric belongs to one user. Its programs trust each other with their memory.
 
 *LD_PRELOAD*
 	*run* and *env* put the library first, behind only a sanitizer's runtime
-	that is listed first, and keep the other entries. If the library's path
-	has a space or colon, they name a link to it in the fabric's directory.
+	that is listed first, and keep the other entries. The library's path can
+	hold no space or colon.
 
 # FILES
 

@@ -68,24 +68,6 @@ static int preload(const char *library)
 	return err;
 }
 
-/* Replace `library` with a link to it, in the fabric's directory. */
-static int link_library(const char *directory, char library[PATH_MAX])
-{
-	char link[PATH_MAX];
-
-	if (snprintf(link, PATH_MAX, "%s/" LIBRARY_NAME, directory) >=
-		    PATH_MAX ||
-	    strpbrk(link, PRELOAD_SEPARATORS))
-		return refuse(-EINVAL,
-			      ENV_PRELOAD " cannot name '%s': move softhca to "
-					  "a path with no space or colon",
-			      library);
-	if (symlink(library, link) && errno != EEXIST)
-		return refuse(-errno, "cannot make %s: %m", link);
-	memcpy(library, link, strlen(link) + 1);
-	return 0;
-}
-
 /* The library knows a host only by its own name. */
 static int enter_host(struct target *target)
 {
@@ -126,10 +108,13 @@ int environment_enter(struct target *target, const struct arguments *arguments)
 	char library[PATH_MAX];
 	int err = self_library_path(library);
 
-	if (!err && strpbrk(library, PRELOAD_SEPARATORS))
-		err = link_library(target->directory, library);
 	if (err)
 		return err;
+	if (strpbrk(library, PRELOAD_SEPARATORS))
+		return refuse(-EINVAL,
+			      ENV_PRELOAD " cannot name '%s': move softhca to "
+					  "a path with no space or colon",
+			      library);
 	if (preload(library) || middleware_enter(arguments) ||
 	    setenv(ENV_FABRIC_DIRECTORY, target->directory, true) ||
 	    (option[OPTION_HOST] &&

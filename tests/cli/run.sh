@@ -88,7 +88,6 @@ test_unusable_library() {
 	assert_status 1 'a b/softhca' run --private true
 	assert_contains "$stderr" 'libsofthca.so is neither'
 	cp "$BUILD/libsofthca.so" 'a b'
-	'a b/softhca' run --private ls /sys/class/infiniband/mlx5_0
-	SOFTHCA_RUNTIME_DIR='a b/run' assert_status 1 'a b/softhca' run --private true
+	assert_status 1 'a b/softhca' run --private true
 	assert_contains "$stderr" 'no space or colon'
 }
