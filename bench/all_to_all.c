@@ -1,7 +1,7 @@
 /*
  * The memory that softhca takes in each of 64 processes, each on its own host,
  * once all have sent messages of every kind to all. It prints lines of
- * "NAME VALUE" for the process that grew most. The caller bounds its time.
+ * "NAME VALUE". The caller bounds its time.
  */
 #include <err.h>
 #include <pthread.h>
@@ -108,13 +108,16 @@ static void take_part(int self)
 	pthread_barrier_wait(&board->barrier);
 }
 
-static void report_largest(const char *name, const int64_t *bytes)
+static void report(const char *name, const int64_t *bytes)
 {
-	int64_t largest = 0;
+	int64_t largest = 0, sum = 0;
 
-	for (int i = 0; i < PROCESSES; i++)
+	for (int i = 0; i < PROCESSES; i++) {
 		largest = MAX(largest, bytes[i]);
-	printf("%s %f\n", name, (double)largest / 1e6);
+		sum += bytes[i];
+	}
+	printf("mean_%s %f\n", name, (double)sum / PROCESSES / 1e6);
+	printf("largest_%s %f\n", name, (double)largest / 1e6);
 }
 
 int main(void)
@@ -143,7 +146,7 @@ int main(void)
 	while (wait(&status) > 0)
 		if (status)
 			errx(1, "a process has failed");
-	report_largest("share_mb", board->share);
-	report_largest("resident_mb", board->resident);
+	report("share_mb", board->share);
+	report("resident_mb", board->resident);
 	return 0;
 }

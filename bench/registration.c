@@ -2,9 +2,12 @@
  * The microseconds of one ibv_reg_mr() and ibv_dereg_mr() of a page: alone, and
  * beside many other regions. It prints lines of "NAME VALUE".
  */
+#include <errno.h>
+#include <linux/mman.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -37,6 +40,12 @@ static void call_kernel(void)
 	syscall(SYS_getppid);
 }
 
+/* Stands for the pinning that Linux does, and is part of each registration. */
+static void check_page(void)
+{
+	check(madvise(page, PAGE, MADV_POPULATE_WRITE) ? errno : 0, "madvise");
+}
+
 static void report(const char *name, void (*step)(void))
 {
 	uint64_t start = clock_now();
@@ -55,6 +64,7 @@ int main(void)
 	page = made(aligned_alloc(PAGE, PAGE), "a page");
 	memset(page, 1, PAGE);
 	report("call_us", call_kernel);
+	report("check_us", check_page);
 	report("alone_us", register_and_deregister);
 	for (int i = 0; i < CROWD; i++)
 		register_page();

@@ -16,7 +16,7 @@ row_ucx_lat() {
 }
 
 row_ucx_mlx5() {
-	figure 'UCX rc_mlx5, tag_lat, 8 B' us "$(ucx /usr rc_x tag_lat 8 5000 overall_lat)"
+	figure 'UCX rc_mlx5, tag_lat, 8 B' us "$(ucx /usr rc_x tag_lat 8 2000 overall_lat)"
 	figure 'UCX rc_mlx5, tag_bw, 8 B' M/s \
 		"$(ucx /usr rc_x tag_bw 8 200000 overall_mr | convert 'x / 1e6')"
 }

@@ -53,6 +53,7 @@ row_registration() {
 	findings=$(taskset -c "$client_cpu" "$softhca" run -- "$build/bench/registration") || true
 	figure 'ibv_reg_mr and ibv_dereg_mr, 4 KiB' us "$(found alone_us)"
 	versus 'one getppid(2)' "$(found call_us)" '< 3'
+	versus 'one madvise(2), which checks the page' "$(found check_us)" '< 3'
 	figure 'the same, beside 100,000 regions' us "$(found crowded_us)"
 	versus 'alone' "$(found alone_us)" '<= 1.1'
 }
@@ -60,8 +61,9 @@ row_registration() {
 row_all_to_all() {
 	findings=$(timeout --foreground "$pair_timeout" \
 		"$softhca" run --private -- "$build/bench/all_to_all") || true
-	figure '64 processes all to all, memory of each' MB "$(found share_mb)" '< 16'
-	figure 'the same, with shared pages in full' MB "$(found resident_mb)"
+	figure '64 processes all to all, memory of each' MB "$(found mean_share_mb)" '< 16'
+	figure 'the largest share' MB "$(found largest_share_mb)" '< 16'
+	figure 'the mean, with shared pages in full' MB "$(found mean_resident_mb)"
 }
 
 # run_time HYPERFINE_ARGUMENT...: a command's milliseconds, with no shell.

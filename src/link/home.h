@@ -9,7 +9,7 @@
 #include "fabric/model.h"
 
 #define CHUNK_SIZE (32 * KIB)
-#define POOL_CHUNKS 256
+#define POOL_CHUNKS 128
 /* Keys and QPs beyond this many are reached through the ring only. */
 #define HOME_CELLS 65536
 #define MEMBER_WORDS (FABRIC_MAX_MEMBERS / 64)
