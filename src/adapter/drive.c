@@ -79,9 +79,12 @@ HOT bool drive_before_poll(struct cq *cq)
 		}
 		engine_unlock();
 	}
-	if (worked)
+	if (worked) {
 		idle_polls = 0;
-	else if (unlikely(idle))
+	} else if (unlikely(idle)) {
 		sched_yield();
+		/* That may have lasted, and "nothing" must be true of now. */
+		progress_try_pass(true);
+	}
 	return cq_backlog(cq);
 }
