@@ -38,6 +38,7 @@ test_datagrams() {
 	on_both_devices check_pingpong dgram -dgram 900
 }
 
+# variants: default sanitize rdma-core
 test_a_host_offers_its_own_addresses() {
 	local name address
 

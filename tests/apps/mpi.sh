@@ -8,7 +8,7 @@ readonly LARGEST=$((512 * 1024))
 
 export OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
 export TMPDIR=$SCRATCH
-# UCX's receive buffers would take 150 MB in each rank.
+# Filling UCX's usual receive buffers would take most of the time.
 export UCX_IB_RX_QUEUE_LEN=256 UCX_IB_RX_BUFS_GROW=256
 
 # host_bytes HOST xmit|rcv: over all its ports.
