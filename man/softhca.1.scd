@@ -338,6 +338,10 @@ A fabric belongs to one user. Its programs trust each other with their memory.
 	Carry *--quiet*, *--log*, *--check* and *--ignore* to the library.
 	*SOFTHCA_CHECK=1* reports findings and leaves the exit status alone.
 
+*UCX_FENCE_MODE*, *UCX_WARN_UNUSED_ENV_VARS*
+	Unless they are set, *run* and *env* make them *weak* and *n*. UCX's
+	strong fence needs DEVX, and older UCX lacks the first variable.
+
 *LD_PRELOAD*
 	*run* and *env* put the library first, behind only a sanitizer's runtime
 	that is listed first, and keep the other entries. The library's path can
