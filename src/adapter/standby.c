@@ -75,14 +75,13 @@ bool standby_run(void)
 		sched_yield();
 		now = clock_now();
 		if (now - before > SLOW_YIELD)
-			return stand_down(now +
-					  MIN(REST_PER_SLOW_YIELD * (now - before),
-					      SECOND));
+			return stand_down(
+				now + MIN(REST_PER_SLOW_YIELD * (now - before),
+					  SECOND));
 		if (progress_try_pass(true))
 			last = now = clock_now();
 	}
-	standby.rest = last == start
-			       ? MIN(2 * standby.rest + PATIENCE, REST_MAX)
-			       : 0;
+	standby.rest =
+		last == start ? MIN(2 * standby.rest + PATIENCE, REST_MAX) : 0;
 	return stand_down(now + standby.rest);
 }

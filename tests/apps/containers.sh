@@ -1,4 +1,4 @@
-# shellcheck shell=bash
+# shellcheck shell=bash disable=SC2154
 # Programs that share nothing with the daemon or each other but its directory.
 # variants: default
 

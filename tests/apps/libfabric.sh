@@ -1,4 +1,4 @@
-# shellcheck shell=bash
+# shellcheck shell=bash disable=SC2154
 # libfabric's verbs provider, between two hosts.
 # variants: default rdma-core
 

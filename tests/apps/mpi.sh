@@ -1,4 +1,4 @@
-# shellcheck shell=bash
+# shellcheck shell=bash disable=SC2154
 # Open MPI over UCX, with each rank on its own host.
 # variants: default
 # timeout: 120

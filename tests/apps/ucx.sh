@@ -1,4 +1,4 @@
-# shellcheck shell=bash
+# shellcheck shell=bash disable=SC2154
 # UCX between two hosts. The rdma-core variant runs conda-forge's build.
 # variants: default rdma-core
 # timeout: 120
@@ -73,7 +73,6 @@ chosen_transport() {
 	sed -En 's/.*lane\[0\]: *[0-9]+:(\w+).*/\1/p' <<<"$stdout"
 }
 
-# shellcheck disable=SC2119 # The option is optional.
 test_the_fastest_transport_is_the_default() {
 	need ucx_info
 	assert_equal "$(chosen_transport)" rc_verbs
