@@ -22,10 +22,12 @@ static int map_file(int socket, struct census_view *view)
 	if (err)
 		return err;
 	view->file = shared_memory_map(fds.fd[FD_HOME], sizeof(*view->file));
-	err = view->file ? 0 : -errno;
+	err = errno;
 	message_fds_close(&fds);
+	if (view->file)
+		return 0;
 	/* A client may join with a home that has no census. */
-	return err == -EPROTO ? -ESRCH : err;
+	return err == EPROTO ? -ESRCH : -ENOMEM;
 }
 
 int census_survey(int socket, struct fabric *fabric, uint32_t host,

@@ -88,7 +88,7 @@ test_every_shape_has_all_its_cables() {
 
 # check_names HOSTS: on a switch whose name is markup.
 check_names() {
-	local name='<b>\N&amp;]é\' host
+	local name="<b>\\N&amp;]é\\" host
 
 	{
 		printf '%s\n' $'Switch 4 "b" # "bad \xff byte"' '[1] "a"[30]' '[2] "c"[1]' '[3] "d"[1]' '' \

@@ -29,3 +29,19 @@ test_every_adapter_of_a_host() {
 	assert_equal "$(softhca run --private --topology fat-tree:2 --adapters 16 -- rdma link |
 		grep -c 'state ACTIVE')" 16
 }
+
+has_qps() {
+	[[ $(on_b resource show qp | grep -c 'state INIT') == "$1" ]]
+}
+
+test_xrc_objects() {
+	need rdma ibv_xsrq_pingpong
+	softhca up
+	softhca run --host b -- ibv_xsrq_pingpong -d mlx5_0 -p 0 &
+	wait_until has_qps 2
+	assert_matches "$(on_b resource show qp)" 'type XRC_INI .* pid '$!
+	assert_matches "$(on_b resource show qp)" 'type XRC_TGT .* pid '$!
+	assert_matches "$(on_b resource show srq)" 'type XRC .* cqn [0-9]+ '
+	assert_matches "$(softhca top --interval 0.01)" ' XRC_TGT .* ibv_xsrq_pingpong$'
+	kill $!
+}

@@ -60,10 +60,12 @@ static bool is_leaf(const struct picture *picture, const struct place *place)
 {
 	const struct place *other;
 
+	if (!place->adapters)
+		return false;
 	for (uint32_t n = 0; (other = next_neighbour(picture, place, &n));)
 		if (other->adapters >= LEAF_RATIO * place->adapters)
 			return false;
-	return place->adapters;
+	return true;
 }
 
 /* Outwards from the leaves. Returns the top tier. */
