@@ -84,6 +84,7 @@ bool chores_run(uint64_t now)
 	if (unlikely(checking))
 		worked |= check_tick(now);
 	faults_notice();
+	pins_settle();
 	worked |= event_queues_flush();
 	path_publish_counters();
 	log_catch_up();

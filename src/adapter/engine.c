@@ -24,6 +24,7 @@ static void forget_in_child(void)
 	if (!users && !lifecycle.held)
 		return;
 	endpoint_forget();
+	pins_forget();
 	uplink_forget();
 	engine = (struct engine){ 0 };
 	lifecycle = (struct lock){ 0 };

@@ -58,7 +58,7 @@ struct engine {
 	struct slots keys;
 	/* The one found last, or NULL. Most programs use few. */
 	struct memory_key *last_key;
-	/* Keys with IBV_ACCESS_ON_DEMAND. */
+	/* Keys with ACCESS_PAGED. */
 	uint32_t paged_regions;
 	struct slots xrc_srqs;
 	struct list xrc_targets;

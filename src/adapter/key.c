@@ -6,7 +6,9 @@
 #include "adapter/limits.h"
 #include "link/outbound.h"
 
-_Static_assert(sizeof(struct memory_key) <= sizeof(struct cell), "shared");
+#define SHARED_SIZE offsetof(struct memory_key, pin)
+
+_Static_assert(SHARED_SIZE <= sizeof(struct cell), "shared");
 
 static struct memory_key *shared_copy(struct home *home, uint32_t member,
 				      uint32_t key)
@@ -21,23 +23,25 @@ static struct memory_key *shared_copy(struct home *home, uint32_t member,
 static struct memory_key *peers_copy(const struct memory_key *region)
 {
 	if (!(region->access & ACCESS_REMOTE) || checking ||
-	    (region->access & IBV_ACCESS_ON_DEMAND))
+	    (region->access & ACCESS_PAGED))
 		return NULL;
 	return shared_copy(endpoint.home, endpoint.id, region->key);
 }
 
-static void open_key(const struct memory_key *region)
+static void open_key(struct memory_key *region)
 {
+	const size_t terms = offsetof(struct memory_key, pd);
 	struct memory_key *shared = peers_copy(region);
-	struct memory_key closed = *region;
 
-	engine.paged_regions += !!(region->access & IBV_ACCESS_ON_DEMAND);
+	if (region->kind == KEY_REGION && !(region->access & ACCESS_PAGED))
+		pin_add(&region->pin, region->address, region->length);
+	engine.paged_regions += !!(region->access & ACCESS_PAGED);
 	if (checking)
 		check_key_added(region);
 	if (!shared)
 		return;
-	closed.key = 0;
-	*shared = closed;
+	memcpy((char *)shared + terms, (char *)region + terms,
+	       SHARED_SIZE - terms);
 	store_release(&shared->key, region->key);
 }
 
@@ -45,7 +49,7 @@ static void close_key(const struct memory_key *region)
 {
 	struct memory_key *shared = peers_copy(region);
 
-	engine.paged_regions -= !!(region->access & IBV_ACCESS_ON_DEMAND);
+	engine.paged_regions -= !!(region->access & ACCESS_PAGED);
 	if (shared)
 		store_relaxed(&shared->key, 0);
 	outbound_withdraw(region->key, 0);
@@ -70,7 +74,7 @@ void key_bind(struct memory_key *window, struct memory_key *region,
 	key_unbind(window);
 	bound.pd = window->pd;
 	bound.kind = window->kind;
-	bound.access |= region->access & IBV_ACCESS_ON_DEMAND;
+	bound.access |= region->access & ACCESS_PAGED;
 	bound.bound_to = region;
 	*window = bound;
 	list_append(&region->windows, &window->window_node);
@@ -87,6 +91,24 @@ static void withdraw(struct memory_key *region)
 	list_for_each(struct memory_key, window, &region->windows, window_node)
 		key_unbind(window);
 	close_key(region);
+	if (region->pin.serial)
+		pin_remove(&region->pin);
+}
+
+static void doubt(struct memory_key *key)
+{
+	close_key(key);
+	key->access |= ACCESS_IN_DOUBT;
+	engine.paged_regions++;
+}
+
+void key_doubt(struct memory_key *region)
+{
+	if (region->access & ACCESS_IN_DOUBT)
+		return;
+	doubt(region);
+	list_for_each(struct memory_key, window, &region->windows, window_node)
+		doubt(window);
 }
 
 /* key_slot() is its own inverse. */
@@ -146,6 +168,7 @@ void key_change(struct memory_key *region, const struct memory_key *changed)
 	*region = *changed;
 	region->key = key;
 	region->windows = (struct list){ 0 };
+	region->pin = (struct pin){ 0 };
 	open_key(region);
 }
 
@@ -159,6 +182,6 @@ enum key_fault key_resolve_in_peer(const struct peer *peer,
 
 	if (!shared || load_acquire(&shared->key) != use->key)
 		return KEY_UNKNOWN;
-	region = *shared;
+	memcpy(&region, shared, SHARED_SIZE);
 	return key_check(&region, use, piece);
 }

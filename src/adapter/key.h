@@ -5,12 +5,19 @@
 
 #include "adapter/engine.h"
 #include "adapter/null_key.h"
+#include "adapter/pins.h"
 #include "link/buffer.h"
 #include "link/peer.h"
 
 #define ACCESS_NEEDS_LOCAL_WRITE                                               \
 	(IBV_ACCESS_REMOTE_WRITE | IBV_ACCESS_REMOTE_ATOMIC)
 #define ACCESS_REMOTE (ACCESS_NEEDS_LOCAL_WRITE | IBV_ACCESS_REMOTE_READ)
+
+/* Not the program's flag: some of the region's pages were unmapped or
+ * protected. */
+#define ACCESS_IN_DOUBT (1 << 15)
+/* With either, the pages are looked at before each copy. */
+#define ACCESS_PAGED (IBV_ACCESS_ON_DEMAND | ACCESS_IN_DOUBT)
 
 enum key_kind {
 	KEY_REGION,
@@ -31,6 +38,8 @@ struct memory_key {
 	uint64_t length;
 	/* Where `iova` is in the owner's memory. */
 	uint64_t address;
+	/* Peers see only what is above. */
+	struct pin pin;
 	/* A window that is bound has a region, and is among its `windows`. */
 	struct memory_key *bound_to;
 	union {
@@ -69,6 +78,8 @@ void key_change(struct memory_key *region, const struct memory_key *changed);
 void key_bind(struct memory_key *window, struct memory_key *region,
 	      const struct memory_key *terms);
 void key_unbind(struct memory_key *window);
+/* Give the region and its windows ACCESS_IN_DOUBT. */
+void key_doubt(struct memory_key *region);
 
 /* Processes number their keys apart, so that a mixed-up key finds nothing. */
 static inline uint32_t key_slot(uint32_t key, uint32_t member)
@@ -126,7 +137,7 @@ static inline bool key_is_paged(uint32_t key)
 {
 	const struct memory_key *region = key ? key_find(key) : NULL;
 
-	return region && (region->access & IBV_ACCESS_ON_DEMAND);
+	return region && (region->access & ACCESS_PAGED);
 }
 
 /* The same for a peer's key. `piece` is then in the peer's memory. */

@@ -17,6 +17,7 @@ adapter_sources = check_sources + files(
   'null_key.c',
   'one_sided.c',
   'paging.c',
+  'pins.c',
   'port_events.c',
   'progress.c',
   'qp.c',

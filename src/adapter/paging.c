@@ -42,19 +42,40 @@ APART uint32_t paging_find_limit(const struct buffer *buffer, uint32_t from,
 	return end;
 }
 
+/* What is wrong with the piece's memory, to follow it in a line; or NULL. */
+static const char *find_fault(const struct memory_key *key, struct piece piece,
+			      bool writes)
+{
+	const struct memory_key *region = key->bound_to ? key->bound_to : key;
+	uint64_t start = (uintptr_t)piece.start;
+
+	if (pin_has_hole(&region->pin, start, piece.length))
+		return "were unmapped or freed while registered";
+	if (!user_memory_check(start, piece.length, writes))
+		return NULL;
+	return writes ? "are not all mapped and writable"
+		      : "are not all mapped and readable";
+}
+
 APART bool paging_fault_in_piece(struct paging copy, struct piece piece)
 {
-	if (!key_is_paged(piece.key))
-		return !checking || check_use(copy, &piece);
-	if (!user_memory_check((uintptr_t)piece.start, piece.length,
-			       copy.writes))
+	const struct memory_key *key = piece.key ? key_find(piece.key) : NULL;
+	const char *fault;
+
+	if (!key || !(checking || (key->access & ACCESS_PAGED)))
 		return true;
-	if (copy.qp)
-		explain_qp(copy.qp,
-			   "%s needs %u bytes at %p under on-demand key %#x, "
-			   "and they are not all mapped and %s",
-			   copy.what, piece.length, (void *)piece.start,
-			   piece.key, copy.writes ? "writable" : "readable");
+	fault = find_fault(key, piece, copy.writes);
+	if (!fault || !copy.qp)
+		return !fault;
+	explain_qp(
+		copy.qp, "%s needs %u bytes at %p under key %#x, and they %s",
+		copy.what, piece.length, (void *)piece.start, piece.key, fault);
+	if (checking && !(key->access & IBV_ACCESS_ON_DEMAND))
+		check_report(
+			FINDING_MEMORY,
+			"QP %#x: memory was unmapped or protected while key "
+			"%#x covers it",
+			copy.qp->number, piece.key);
 	return false;
 }
 

@@ -2,6 +2,7 @@ base_sources = files(
   'debuggers.c',
   'findings.c',
   'hidden_fd.c',
+  'intervals.c',
   'lock.c',
   'log.c',
   'log_file.c',

@@ -6,6 +6,7 @@ preload_sources = files(
   'interface_calls.c',
   'interpose.c',
   'loader_calls.c',
+  'memory_calls.c',
   'name_calls.c',
   'open_calls.c',
   'path.c',

@@ -88,6 +88,10 @@ static void *wrapper_for(const struct rebinding *rebinding, const char *name)
 
 	if (!wrapper || object_at(wrapper) != rebinding->self)
 		return NULL;
+	/* Its malloc() is libc's, and these two may lead to the program's own.
+	 */
+	if (!strcmp(name, "free") || !strcmp(name, "realloc"))
+		return NULL;
 	deep = object_at(dlsym(rebinding->handle, name));
 	return deep && !strcmp(basename(deep->l_name), LIBC_SO) ? wrapper
 								: NULL;

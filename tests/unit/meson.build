@@ -1,6 +1,7 @@
 unit_tests = {
   'bulk': [],
   'containers': [],
+  'intervals': [],
   'route': files('../../src/daemon/build.c',
                  '../../src/daemon/default_fabric.c'),
   'wire': [],

@@ -11,7 +11,7 @@ foreach topic : ['atomic', 'channel', 'concurrency', 'counters', 'cq',
                  'datagram', 'death', 'device', 'errors', 'links', 'loss',
                  'memory', 'order', 'process', 'qp', 'retry', 'reuse',
                  'revoke', 'srq', 'transfer', 'window', 'paging', 'xrc',
-                 'keys', 'sharing', 'explain']
+                 'keys', 'sharing', 'explain', 'unmap']
   executable('test_' + topic, 'test_' + topic + '.c',
     dependencies: verbs_test_dependencies,
     link_with: verbs_harness,

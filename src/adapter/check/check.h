@@ -41,5 +41,3 @@ void check_reset(struct qp *qp);
 /* After a key is given its memory, and before it loses it. */
 void check_key_added(const struct memory_key *region);
 void check_key_release(const struct memory_key *region);
-/* Whether pinned memory is still there for a copy, which would else crash. */
-bool check_use(struct paging copy, const struct piece *piece);

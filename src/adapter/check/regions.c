@@ -5,8 +5,13 @@
 
 static bool is_mapped(const struct piece *piece)
 {
-	return !user_memory_check((uintptr_t)piece->start, piece->length,
-				  false);
+	return paging_fault_in_piece((struct paging){ 0 }, *piece);
+}
+
+static bool is_on_demand(uint32_t key)
+{
+	return key_is_paged(key) &&
+	       (key_find(key)->access & IBV_ACCESS_ON_DEMAND);
 }
 
 bool regions_can_read(const struct piece *piece)
@@ -19,30 +24,10 @@ bool regions_have_hole(const struct buffer *buffer)
 	for (uint32_t i = 0; i < buffer->count; i++) {
 		const struct piece *piece = &buffer->pieces[i];
 
-		if (piece->key && !key_is_paged(piece->key) &&
-		    !is_mapped(piece))
+		if (!is_on_demand(piece->key) && !is_mapped(piece))
 			return true;
 	}
 	return false;
-}
-
-bool check_use(struct paging copy, const struct piece *piece)
-{
-	bool present =
-		!piece->key || !user_memory_check((uintptr_t)piece->start,
-						  piece->length, copy.writes);
-
-	if (piece->key && copy.qp &&
-	    (!present || remapping_is_noticed(piece->key)))
-		check_report(FINDING_MEMORY,
-			     "QP %#x: %s needs %u bytes at %p, which were %s "
-			     "since key %#x was registered",
-			     copy.qp->number, copy.what, piece->length,
-			     (void *)piece->start,
-			     present ? "unmapped and mapped again"
-				     : "unmapped or protected",
-			     piece->key);
-	return present;
 }
 
 /* Tests a request's memory for whatever `key` may mean. */

@@ -167,6 +167,12 @@ int command_rereg_mr(struct call *call)
 	mr = object_find(call->context, OBJECT_MR, request->mr_handle);
 	if (!mr)
 		return -ENOENT;
+	if ((mr->region.access & ACCESS_IN_DOUBT) &&
+	    !(request->flags & IBV_REREG_MR_CHANGE_TRANSLATION) &&
+	    pin_has_hole(&mr->region.pin, mr->region.address,
+			 mr->region.length))
+		return refuse(-EFAULT,
+			      "the region's memory was unmapped or freed");
 	if (mr->memory_users)
 		return refuse(-EINVAL,
 			      "a region of device memory cannot change");
@@ -181,7 +187,7 @@ int command_rereg_mr(struct call *call)
 	err = region_set_access(&region,
 				request->flags & IBV_REREG_MR_CHANGE_ACCESS
 					? request->access_flags
-					: region.access);
+					: region.access & ~ACCESS_IN_DOUBT);
 	if (!err)
 		err = check_range(&region);
 	if (err)
@@ -232,9 +238,11 @@ static int prefetch(const struct ibv_sge *entry, uint32_t pd, uint64_t advice,
 			       writes ? IBV_ACCESS_LOCAL_WRITE : 0,
 			       entry->length, entry->addr };
 	struct piece piece;
-	enum key_fault fault = key_resolve(&use, &piece);
+	const struct memory_key *region = key_find(use.key);
+	enum key_fault fault = key_check(region, &use, &piece);
 
-	if (fault == KEY_UNKNOWN || !key_is_paged(use.key))
+	if (fault == KEY_UNKNOWN ||
+	    !(region && (region->access & IBV_ACCESS_ON_DEMAND)))
 		return refuse(-ENOENT, "lkey %#x is no on-demand region's",
 			      use.key);
 	if (fault && fault != KEY_OUT_OF_RANGE)
