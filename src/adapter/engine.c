@@ -103,17 +103,11 @@ void engine_publish_counters(void)
 /* exit() may come from a signal handler on a thread that holds the lock. */
 __attribute__((destructor)) static void publish_counters_at_exit(void)
 {
-	const unsigned int attempts = 1500;
-
-	for (unsigned int i = 0; load_relaxed(&users) && i < attempts; i++) {
-		if (lock_try(&engine.lock)) {
-			transit_expedite();
-			path_publish_counters();
-			engine_unlock();
-			return;
-		}
-		back_off(i);
-	}
+	if (!load_relaxed(&users) || !lock_take_unless_stuck(&engine.lock))
+		return;
+	transit_expedite();
+	path_publish_counters();
+	engine_unlock();
 }
 
 void engine_fail(void)

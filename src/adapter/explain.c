@@ -59,10 +59,19 @@ void explain_qp(const struct qp *qp, const char *format, ...)
 	store_release(&excuse->qpn, qp->number);
 }
 
+/* Even one that has exited since it answered. */
+static const struct peer *last_peer_of(const struct qp *qp)
+{
+	list_for_each(struct peer, peer, &endpoint.peers, node)
+		if (peer->id == qp->peer_id)
+			return peer;
+	return NULL;
+}
+
 APART void explain_refusal(struct qp *qp, const char *error)
 {
 	uint32_t qpn = qp->attributes.dest_qpn;
-	const struct peer *peer = qp_peer(qp);
+	const struct peer *peer = last_peer_of(qp);
 	const struct excuse *shared = peer ? excuse_of(peer->home, qpn) : NULL;
 	struct excuse excuse = { 0 };
 	char place[PLACE_SIZE];

@@ -75,7 +75,9 @@ static uint8_t *foresee(struct forecast *forecast,
 	else if (segment->operation == OP_READ_RESPONSE)
 		placed = place_response(forecast, segment, &place);
 	forecast->psn += segment_packets(segment);
-	return placed && place.count == 1 ? place.pieces[0].start : NULL;
+	return placed && place.count == 1 && !key_is_paged(place.pieces[0].key)
+		       ? place.pieces[0].start
+		       : NULL;
 }
 
 /* Returns false unless the QP is between messages, with nothing amiss. */

@@ -1,6 +1,7 @@
 #include "adapter/paging.h"
 
 #include <errno.h>
+#include <stdio.h>
 #include <sys/mman.h>
 
 #include "adapter/check/check.h"
@@ -61,21 +62,22 @@ APART bool paging_fault_in_piece(struct paging copy, struct piece piece)
 {
 	const struct memory_key *key = piece.key ? key_find(piece.key) : NULL;
 	const char *fault;
+	char text[160];
 
 	if (!key || !(checking || (key->access & ACCESS_PAGED)))
 		return true;
 	fault = find_fault(key, piece, copy.writes);
 	if (!fault || !copy.qp)
 		return !fault;
-	explain_qp(
-		copy.qp, "%s needs %u bytes at %p under key %#x, and they %s",
-		copy.what, piece.length, (void *)piece.start, piece.key, fault);
+	snprintf(text, sizeof(text),
+		 "%s needs %u bytes at %p under key %#x, and they %s",
+		 copy.what, piece.length, (void *)piece.start, piece.key,
+		 fault);
 	if (checking && !(key->access & IBV_ACCESS_ON_DEMAND))
-		check_report(
-			FINDING_MEMORY,
-			"QP %#x: memory was unmapped or protected while key "
-			"%#x covers it",
-			copy.qp->number, piece.key);
+		check_report(FINDING_MEMORY, "QP %#x: %s", copy.qp->number,
+			     text);
+	else
+		explain_qp(copy.qp, "%s", text);
 	return false;
 }
 

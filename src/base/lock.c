@@ -8,8 +8,10 @@
 
 #define SPINS 128
 #define YIELDS 1024
-#define NAPS 400
+#define STUCK_NAPS 20000
 #define NAP (50 * MICROSECOND)
+
+__thread char lock_token;
 
 void back_off(unsigned int attempt)
 {
@@ -23,22 +25,31 @@ void back_off(unsigned int attempt)
 		syscall(SYS_nanosleep, &nap, NULL);
 }
 
+static bool wait_for(struct lock *lock, uint64_t attempts)
+{
+	uint64_t attempt = 0;
+
+	add_relaxed(&lock->waiters, 1);
+	for (; attempt < attempts &&
+	       (load_relaxed(&lock->held) || !lock_seize(lock));
+	     attempt++)
+		back_off(MIN(attempt, SPINS + YIELDS));
+	add_relaxed(&lock->waiters, -1);
+	return attempt < attempts;
+}
+
 void lock_wait(struct lock *lock)
 {
-	add_relaxed(&lock->waiters, 1);
-	for (unsigned int attempt = 0;
-	     load_relaxed(&lock->held) || exchange(&lock->held, 1); attempt++)
-		back_off(attempt);
-	add_relaxed(&lock->waiters, -1);
+	wait_for(lock, UINT64_MAX);
 }
 
 bool lock_take_unless_stuck(struct lock *lock)
 {
-	for (unsigned int attempt = 0; attempt < SPINS + YIELDS + NAPS;
-	     attempt++) {
-		if (lock_try(lock))
-			return true;
-		back_off(attempt);
-	}
-	return false;
+	if (lock_try(lock))
+		return true;
+	if (load_relaxed(&lock->held) == (uintptr_t)&lock_token ||
+	    !wait_for(lock, SPINS + YIELDS + STUCK_NAPS))
+		return false;
+	tsan_look_away();
+	return true;
 }

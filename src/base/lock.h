@@ -7,19 +7,28 @@
 #include "base/debuggers.h"
 
 struct lock {
-	uint32_t held;
+	/* Names the thread that has it, or is 0. */
+	uintptr_t held;
 	uint32_t waiters;
 };
 
+/* Only its address counts. */
+extern __thread char lock_token __attribute__((tls_model("initial-exec")));
+
 void lock_wait(struct lock *lock);
-/* Gives up after a while: a signal handler's own thread may hold the lock. */
+/* Fails if this thread has it, as in a signal handler; or after a long wait. */
 bool lock_take_unless_stuck(struct lock *lock);
 /* The nth pause of a wait on another thread: spin, then yield, then sleep. */
 void back_off(unsigned int attempt);
 
+static inline bool lock_seize(struct lock *lock)
+{
+	return compare_and_swap(&lock->held, 0, (uintptr_t)&lock_token);
+}
+
 static inline void lock_take(struct lock *lock)
 {
-	if (unlikely(exchange(&lock->held, 1)))
+	if (unlikely(!lock_seize(lock)))
 		lock_wait(lock);
 	tsan_look_away();
 }
@@ -28,7 +37,7 @@ static inline void lock_take(struct lock *lock)
 static inline bool lock_try(struct lock *lock)
 {
 	if (load_relaxed(&lock->held) || load_relaxed(&lock->waiters) ||
-	    exchange(&lock->held, 1))
+	    !lock_seize(lock))
 		return false;
 	tsan_look_away();
 	return true;
