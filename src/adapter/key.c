@@ -104,8 +104,6 @@ static void doubt(struct memory_key *key)
 
 void key_doubt(struct memory_key *region)
 {
-	if (region->access & ACCESS_IN_DOUBT)
-		return;
 	doubt(region);
 	list_for_each(struct memory_key, window, &region->windows, window_node)
 		doubt(window);

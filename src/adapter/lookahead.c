@@ -1,5 +1,7 @@
 #include "adapter/lookahead.h"
 
+#include "adapter/paging.h"
+
 #define WHOLE_MESSAGE (SEGMENT_FIRST | SEGMENT_LAST)
 /* Taking one of these changes what the next may touch. */
 #define UNFORESEEABLE (SEGMENT_INVALIDATE | SEGMENT_XRC)
@@ -75,7 +77,7 @@ static uint8_t *foresee(struct forecast *forecast,
 	else if (segment->operation == OP_READ_RESPONSE)
 		placed = place_response(forecast, segment, &place);
 	forecast->psn += segment_packets(segment);
-	return placed && place.count == 1 && !key_is_paged(place.pieces[0].key)
+	return placed && place.count == 1 && !paging_applies(&place)
 		       ? place.pieces[0].start
 		       : NULL;
 }

@@ -7,9 +7,6 @@
 #include "adapter/check/check.h"
 #include "adapter/explain.h"
 
-/* A multiple of every MTU. */
-#define STRIDE (64 * KIB)
-
 #ifndef MADV_POPULATE_READ
 #define MADV_POPULATE_READ 22
 #define MADV_POPULATE_WRITE 23
@@ -34,13 +31,12 @@ int user_memory_check(uint64_t address, uint64_t length, bool writable)
 	return -EFAULT;
 }
 
-APART uint32_t paging_find_limit(const struct buffer *buffer, uint32_t from,
-				 uint32_t end)
+APART bool paging_finds_any(const struct buffer *buffer)
 {
 	for (uint32_t i = 0; i < buffer->count; i++)
-		if (key_is_paged(buffer->pieces[i].key))
-			return MIN(end, from + STRIDE);
-	return end;
+		if (checking || key_is_paged(buffer->pieces[i].key))
+			return true;
+	return false;
 }
 
 /* What is wrong with the piece's memory, to follow it in a line; or NULL. */

@@ -4,6 +4,9 @@
 #include "adapter/engine.h"
 #include "link/buffer.h"
 
+/* A multiple of every MTU. */
+#define PAGING_STRIDE (64 * KIB)
+
 struct qp;
 
 /* Fault in what Linux would pin, or give -EFAULT. It needs no lock. */
@@ -18,19 +21,22 @@ struct paging {
 	bool writes;
 };
 
-uint32_t paging_find_limit(const struct buffer *buffer, uint32_t from,
-			   uint32_t end);
+bool paging_finds_any(const struct buffer *buffer);
 bool paging_fault_in(struct paging copy, const struct buffer *buffer,
 		     uint32_t from, uint32_t end);
 bool paging_fault_in_piece(struct paging copy, struct piece piece);
+
+/* Whether the buffer may be copied only after page_in(). */
+static inline bool paging_applies(const struct buffer *buffer)
+{
+	return unlikely(engine.paged_regions) && paging_finds_any(buffer);
+}
 
 /* How far to go from `from` in one step: a sender pages a stride at a time. */
 static inline uint32_t paging_limit(const struct buffer *buffer, uint32_t from,
 				    uint32_t end)
 {
-	return unlikely(engine.paged_regions)
-		       ? paging_find_limit(buffer, from, end)
-		       : end;
+	return paging_applies(buffer) ? MIN(end, from + PAGING_STRIDE) : end;
 }
 
 /*

@@ -246,7 +246,8 @@ static bool send_connected(struct qp *qp, const struct wqe *wqe,
 	uint32_t placed, limit;
 
 	qp_peer(qp);
-	if (wqe->remote && one_sided_try(qp, wqe, buffer, &placed)) {
+	if (wqe->remote && !paging_applies(buffer) &&
+	    one_sided_try(qp, wqe, buffer, &placed)) {
 		qp->requester.placed = qp->requester.offset + placed;
 		advance_settled(qp, wqe, placed);
 		return true;

@@ -31,8 +31,8 @@ test_unmapped_memory() {
 }
 
 test_memory_that_is_mapped_again() {
-	finds remapped memory 'WRITE needs 2048 bytes .* mapped again'
-	finds remapped_target memory 'WRITE needs 2048 bytes .* mapped again'
+	finds remapped memory 'WRITE needs 2048 bytes .* unmapped or freed'
+	finds remapped_target memory 'WRITE needs 2048 bytes .* unmapped or freed'
 }
 
 test_deregistered_region() {

@@ -219,7 +219,7 @@ static void remapped(void)
 	require(!ibv_dereg_mr(ibv_reg_mr(pd, near.bytes, SIZE, ALL_ACCESS)));
 	near.mr = mended ? new : old;
 	write_signaled();
-	complete(&near);
+	require((next_completion(&near).status == IBV_WC_SUCCESS) == mended);
 	require(!ibv_dereg_mr(mended ? old : new));
 }
 
@@ -229,7 +229,7 @@ static void remapped_target(void)
 	if (!mended)
 		map_again(&far);
 	write_signaled();
-	complete(&near);
+	require((next_completion(&near).status == IBV_WC_SUCCESS) == mended);
 }
 
 static void deregistered(void)

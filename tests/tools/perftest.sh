@@ -125,3 +125,7 @@ test_atomic_bw_events() { perftest ib_atomic_bw -e; }
 test_atomic_bw_bidirectional() { perftest ib_atomic_bw -b; }
 test_atomic_bw_16_qps() { perftest ib_atomic_bw -q 16; }
 test_atomic_bw_old_post_send() { perftest ib_atomic_bw --use_old_post_send; }
+
+test_send_bw_xrc() { perftest ib_send_bw -c XRC; }
+test_write_bw_xrc() { perftest ib_write_bw -c XRC; }
+test_read_bw_on_demand() { perftest ib_read_bw --odp; }

@@ -50,3 +50,6 @@ test_ud_events() { pingpong ud 1024 -e; }
 
 test_srq() { pingpong srq 4096; }
 test_srq_events() { pingpong srq 4096 -e; }
+
+test_rc_on_demand() { pingpong rc 4096 --odp --prefetch; }
+test_rc_device_memory() { pingpong rc 4096 --dm; }

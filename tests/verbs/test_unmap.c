@@ -157,6 +157,36 @@ static void as_a_source(void)
 	assert_ok(ibv_dereg_mr(mr));
 }
 
+static void wait_for_the_end(struct peer *parent)
+{
+	struct end *end = connect_to(parent);
+
+	fill(end->bytes, LENGTH, 1);
+	meet(parent);
+	meet(parent);
+}
+
+/* The requester would fetch this READ by itself. */
+static void as_a_sink(void)
+{
+	struct peer peer = peer_start(OTHER_HOST, wait_for_the_end);
+	struct end *end = connect_to(&peer);
+	uint8_t *bytes = by_mmap();
+	struct ibv_mr *mr = register_all(bytes);
+	struct request request;
+
+	map_over(bytes);
+	meet(&peer);
+	request_init(&request, end, IBV_WR_RDMA_READ, 1, 0, LENGTH);
+	request.sge[0] = (struct ibv_sge){ (uintptr_t)bytes, LENGTH, mr->lkey };
+	post_request(end, &request);
+	expect_completion(end->send_cq, 1, IBV_WC_LOC_PROT_ERR);
+	expect_blank(bytes, SIZE);
+	assert_ok(ibv_dereg_mr(mr));
+	meet(&peer);
+	peer_finish(&peer);
+}
+
 static void lose_the_target(struct peer *parent)
 {
 	const struct way *way = form.row;
@@ -238,7 +268,7 @@ static void unmap_under_fire(struct peer *parent)
 	end->local.rkey = mr->rkey;
 	tell(parent, &end->local, sizeof(end->local));
 	meet(parent);
-	unmap_and_reuse(bytes);
+	map_over(bytes);
 	expect_event(IBV_EVENT_QP_ACCESS_ERR, end->qp);
 	expect_blank(bytes, SIZE);
 	assert_ok(ibv_dereg_mr(mr));
@@ -267,6 +297,7 @@ static void during_a_stream(void)
 const struct test_case cases[] = {
 	TABLE(as_a_source, RC | IB_ONLY, ways),
 	TABLE(as_a_target, RC | IB_ONLY, ways),
+	CASE(as_a_sink, RC | IB_ONLY),
 	CASE(the_rest_still_works, RC | IB_ONLY),
 	CASE(during_a_stream, RC),
 	END_OF_CASES,

@@ -23,7 +23,6 @@ void check_start(void)
 	checking = environment_flag(ENV_CHECK);
 	if (!checking || hidden_fd_number(&tally) >= 0)
 		return;
-	remapping_reset();
 	ignored_kinds = findings_parse_kinds(getenv(ENV_IGNORE));
 	fd = findings_file_open();
 	if (fd >= 0)

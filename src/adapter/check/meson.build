@@ -4,6 +4,5 @@ check_sources = files(
   'holding.c',
   'pinning.c',
   'regions.c',
-  'remapping.c',
   'requests.c',
 )

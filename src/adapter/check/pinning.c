@@ -45,8 +45,6 @@ void check_key_added(const struct memory_key *region)
 	struct rlimit limit;
 
 	engine.pinned += pinned_bytes(region);
-	if (engine.pinned > before)
-		remapping_mark(region);
 	if (!getrlimit(RLIMIT_MEMLOCK, &limit) && before <= limit.rlim_cur &&
 	    engine.pinned > limit.rlim_cur && applies(limit.rlim_cur))
 		check_report(FINDING_MEMLOCK,
@@ -60,8 +58,6 @@ void check_key_added(const struct memory_key *region)
 void check_key_release(const struct memory_key *region)
 {
 	engine.pinned -= pinned_bytes(region);
-	if (region->kind != KEY_REGION)
-		return;
-	regions_verify_unused(region);
-	remapping_unmark(region->key);
+	if (region->kind == KEY_REGION)
+		regions_verify_unused(region);
 }

@@ -67,7 +67,6 @@ static void check_fetch_depth(struct watch *watch)
 
 static void take_note(struct watch *watch, const struct wqe *wqe)
 {
-	struct paging copy = { watch->qp, operations[wqe->operation].name };
 	struct buffer buffer;
 
 	if (wqe_fetches(wqe))
@@ -75,10 +74,6 @@ static void take_note(struct watch *watch, const struct wqe *wqe)
 	/* A hole is reported when the adapter comes to it. */
 	if (!resolve(watch, wqe, &buffer) || regions_have_hole(&buffer))
 		return;
-	/* It may not come to memory that it copies to a peer by itself. */
-	for (uint32_t i = 0; i < buffer.count; i++)
-		if (!key_is_paged(buffer.pieces[i].key))
-			check_use(copy, &buffer.pieces[i]);
 	*note_of(watch, wqe->index) =
 		(struct request_note){ sum_of(wqe, &buffer),
 				       heard_by(watch->qp), true };

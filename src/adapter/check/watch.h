@@ -92,10 +92,3 @@ bool regions_can_read(const struct piece *piece);
 void regions_verify_unused(const struct memory_key *region);
 /* Report the posted receives whose memory is gone. */
 void regions_verify_receives(struct watch *watch);
-
-/* remapping.c. A forked child inherits the marks, but not their locks. */
-void remapping_reset(void);
-void remapping_mark(const struct memory_key *region);
-void remapping_unmark(uint32_t key);
-/* True, once, if other pages have taken the place of the key's own. */
-bool remapping_is_noticed(uint32_t key);

@@ -119,7 +119,8 @@ static const char *first_name(uint32_t mask)
 	return mask & IBV_QP_CAP ? "IBV_QP_CAP" : "IBV_QP_RATE_LIMIT";
 }
 
-/* Each end of XRC has the attributes of RC that its direction needs. */
+/* Each end of XRC has the attributes of RC that it needs, and ignores the rest.
+ */
 static uint32_t attributes_of(const struct qp *qp)
 {
 	static const uint32_t lacking[] = {
@@ -136,9 +137,7 @@ static int check_transition(const struct qp *qp, unsigned int to, uint32_t mask)
 	uint32_t required =
 		transition->required[qp->service] & attributes_of(qp);
 	uint32_t allowed =
-		required |
-		(transition->optional[qp->service] & attributes_of(qp)) |
-		IBV_QP_STATE;
+		required | transition->optional[qp->service] | IBV_QP_STATE;
 	const char *from = qp_state_name(qp->state);
 
 	if (!transition->legal && to != IBV_QPS_RESET &&
@@ -172,7 +171,7 @@ static int check_values(const struct user_qp *user,
 			const struct ib_uverbs_modify_qp *request)
 {
 	const struct qp *qp = &user->qp;
-	uint32_t mask = request->attr_mask;
+	uint32_t mask = request->attr_mask & attributes_of(qp);
 
 	if (check_range(qp, mask, IBV_QP_CUR_STATE, request->cur_qp_state,
 			qp->state, qp->state) ||
@@ -251,6 +250,7 @@ int command_modify_qp(struct call *call)
 		return refuse(-ENOSYS, "an RSS QP has no state or attributes");
 	if (mask & ~(STANDARD_ATTRIBUTES | IBV_QP_RATE_LIMIT))
 		return -EOPNOTSUPP;
+	mask &= attributes_of(&user->qp);
 	state = mask & IBV_QP_STATE ? request->qp_state : user->qp.state;
 	if (state >= STATE_COUNT)
 		return refuse(-EINVAL, "QP %#x: there is no state %u",
