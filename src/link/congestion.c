@@ -67,14 +67,19 @@ void congestion_note_loss(struct congestion *congestion, uint32_t psn,
 		MAX(units(congestion) * 3 / 4, CONGESTION_MIN_WINDOW * UNIT);
 }
 
-/*
- * One silence is most often a peer that was not running. So the window stays,
- * and the round trip still counts, or a path that got slower would never show.
- */
+/* One silence is most often a peer that was not running: the window stays. */
 void congestion_note_probe(struct congestion *congestion, uint32_t psn,
 			   uint32_t sent)
 {
 	if (congestion->probes)
 		congestion_note_loss(congestion, psn, sent);
 	congestion->probes += congestion->probes < MAX_PROBES;
+	/*
+	 * Timing this round trip would time the silence. Yet a path that has
+	 * become slower must show.
+	 */
+	if (congestion->round_trip)
+		congestion->timed_since = 0;
+	congestion->round_trip =
+		MIN(congestion->round_trip * 9 / 8, CONGESTION_MAX_PATIENCE);
 }
