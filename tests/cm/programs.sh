@@ -193,10 +193,20 @@ perftest_between() {
 	assert_matches "$client_output" '^ +4096 +100 '
 }
 
-test_perftest() {
+test_perftest_write() {
 	need ib_write_bw
 	each_device perftest_between ib_write_bw 409600 0
+}
+
+# variants: default
+test_perftest_read() {
+	need ib_read_bw
 	each_device perftest_between ib_read_bw 0 409600
+}
+
+# variants: default
+test_perftest_send() {
+	need ib_send_lat
 	each_device perftest_between ib_send_lat 409600 409600
 }
 
@@ -231,6 +241,7 @@ fio_between() {
 	assert_matches "$client_output" 'WRITE: .* io=4096KiB'
 }
 
+# variants: default rdma-core
 test_fio() {
 	need fio
 	each_device fio_between

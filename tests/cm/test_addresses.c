@@ -54,6 +54,16 @@ static void an_address_chooses_the_device(void **state)
 	}
 }
 
+static void a_loopback_server_has_a_device(void **state)
+{
+	struct rdma_cm_id *listener = bind_at("127.0.0.1", PORT);
+
+	assert_string_equal(device_of(listener), "mlx5_0");
+	assert_ok(rdma_listen(listener, 0));
+	assert_ptr_equal(request(listener, "127.0.0.1").server->verbs,
+			 listener->verbs);
+}
+
 static void the_default_host_has_the_machines_addresses(void **state)
 {
 	struct ifaddrs *all;
@@ -258,6 +268,7 @@ int main(void)
 {
 	const struct CMUnitTest cases[] = {
 		CASE(an_address_chooses_the_device),
+		CASE(a_loopback_server_has_a_device),
 		CASE(the_default_host_has_the_machines_addresses),
 		CASE(binding_fails_as_on_linux),
 		CASE(a_reused_address_cannot_listen),

@@ -98,9 +98,17 @@ static int choose_device(struct id *id)
 	struct gid ip = socket_address_ip(&id->source);
 	uint32_t port;
 
-	if (network_is_any(&ip))
+	/*
+	 * Linux gives a loopback address no device, and libfabric, which tries
+	 * one with port 0, relies on that. But here it is the address of the
+	 * devices' interface, so a server that names it expects a device.
+	 */
+	if (ip_is_wildcard(&ip) ||
+	    (network_is_any(&ip) && !socket_address_number(&id->source)))
 		return 0;
-	port = network_find(&ip);
+	port = network_is_any(&ip)
+		       ? network_default_port(id->source.family == AF_IB)
+		       : network_find(&ip);
 	/* libfabric tries each of the machine's addresses, with port 0. */
 	if (port != FABRIC_NONE && !network_is_own(port) &&
 	    !socket_address_number(&id->source))
