@@ -124,6 +124,8 @@ void rebind_to_wrappers(void *handle, const struct link_map *object)
 {
 	struct rebinding rebinding = { handle, object, object_at(object_at) };
 
+	if (!rebinding.self)
+		return;
 	/* The library is never unloaded, so this needs no dlclose(). */
 	rebinding.own_handle =
 		dlopen(rebinding.self->l_name, RTLD_LAZY | RTLD_NOLOAD);

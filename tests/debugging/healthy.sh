@@ -39,9 +39,9 @@ clean_ucx() {
 
 	for item; do
 		echo "$item -t ${item%:*} -s ${item#*:}"
-	done >batch
+	done >list
 	UCX_TLS=rc_verbs,ud_verbs UCX_NET_DEVICES=mlx5_0:1 \
-		clean_pair ucx_perftest -b batch -n 100 -w 1 -f
+		clean_pair ucx_perftest -b list -n 100 -w 1 -f
 }
 
 # variants: default rdma-core

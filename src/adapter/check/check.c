@@ -53,6 +53,7 @@ struct watch *watch_of(struct qp *qp)
 		return refuse(NULL, "QP %#x: no memory to check it",
 			      qp->number);
 	qp->watch->qp = qp;
+	qp->watch->heard = qp->attributes.receive_psn;
 	return qp->watch;
 }
 

@@ -74,9 +74,11 @@ static void take_note(struct watch *watch, const struct wqe *wqe)
 	/* A hole is reported when the adapter comes to it. */
 	if (!resolve(watch, wqe, &buffer) || regions_have_hole(&buffer))
 		return;
+	/* If the thread has sent it already, the reply may have come too. */
+	if (!watch_is_before(watch, wqe->index, watch->qp->requester.next.index))
+		watch->heard = heard_by(watch->qp);
 	*note_of(watch, wqe->index) =
-		(struct request_note){ sum_of(wqe, &buffer),
-				       heard_by(watch->qp), true };
+		(struct request_note){ sum_of(wqe, &buffer), watch->heard, true };
 }
 
 void requests_notice(struct watch *watch)

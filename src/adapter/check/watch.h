@@ -23,6 +23,8 @@ struct watch {
 	/* Bit n: a finding of kind n has been reported. */
 	uint8_t reported;
 	bool posts_through_verbs;
+	/* What the QP had received before the newest request went. */
+	uint32_t heard;
 	/* Since when completions are held, and awaited by the program. Or 0. */
 	uint64_t held_since;
 	uint64_t awaited_since;
