@@ -69,9 +69,9 @@ HOT bool drive_before_poll(struct cq *cq)
 	idle = ++idle_polls % IDLE_POLLS == 0;
 	if (lock_try(&engine.lock)) {
 		store_relaxed(&engine.passes, engine.passes + 1);
-		worked = progress_pass(idle);
 		if (unlikely(checking))
 			check_poll(cq);
+		worked = progress_pass(idle);
 		if (unlikely(idle)) {
 			worked |= chores_answer_doorbells();
 			progress_timers(clock_now());

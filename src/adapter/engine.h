@@ -74,8 +74,9 @@ struct engine {
 	/* CQs that hold an event back. */
 	struct list moderated;
 
-	/* For `--check`: QPs with completions held back; registered bytes. */
+	/* For `--check`: see check/watch.h. `pinned` is in bytes. */
 	struct list holding;
+	struct watch *last_posted;
 	uint64_t pinned;
 
 	/* For the background thread's chores. */

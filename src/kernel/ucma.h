@@ -9,3 +9,4 @@
 
 /* Gives a descriptor, which is in `table`, or -errno. `index` is not used. */
 int ucma_open(unsigned int index, int flags, const struct file_table *table);
+bool ucma_has_been_opened(void);

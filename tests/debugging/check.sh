@@ -16,11 +16,10 @@ finds() {
 test_changed_buffer() {
 	local name
 
-	for name in changed changed_{late,not_inline,extended,before_event}; do
+	for name in changed changed_{late,not_inline,extended,before_event,before_reply}; do
 		finds "$name" buffer 'WRITE of [0-9]+ bytes at 0x.* changed before its'
 	done
 	finds changed_unsignaled buffer 'unsignaled WRITE of 2048 bytes'
-	finds changed_before_reply buffer 'unsignaled WRITE of 2048 bytes'
 }
 
 test_unmapped_memory() {
@@ -42,8 +41,7 @@ test_deregistered_region() {
 }
 
 test_small_cq() {
-	finds cq_below_queue cq '16 receives, and their CQ only 3'
-	finds cq_below_signaled_queue cq '16 signaled requests, and their CQ only 3'
+	finds cq_below_queue cq '16 send requests, and their CQ only 3'
 	finds cq_below_requests cq '17 completions are due on a CQ of 15'
 	finds cq_after_reset cq '17 completions are due'
 }

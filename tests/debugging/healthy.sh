@@ -40,13 +40,14 @@ clean_ucx() {
 	for item; do
 		echo "$item -t ${item%:*} -s ${item#*:}"
 	done >list
-	UCX_TLS=rc_verbs,ud_verbs UCX_NET_DEVICES=mlx5_0:1 \
+	UCX_TLS=${transports:-rc_verbs,ud_verbs} UCX_NET_DEVICES=mlx5_0:1 \
 		clean_pair ucx_perftest -b list -n 100 -w 1 -f
 }
 
 # variants: default rdma-core
 test_ucx_messages() {
 	clean_ucx tag_lat:8 tag_bw:4000 tag_bw:1000000
+	transports=ud_verbs clean_ucx tag_lat:8 tag_bw:100000
 }
 
 # A large ucp_put_bw does write to a buffer that is being sent.

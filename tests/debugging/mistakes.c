@@ -91,14 +91,13 @@ static void changed_before_reply(void)
 {
 	connect_ends();
 	post_receive(&near, MESSAGE, 8);
-	post(&near, IBV_WR_RDMA_WRITE, 0, 0, MESSAGE);
+	write_signaled();
 	if (!mended)
 		scribble();
-	post(&near, IBV_WR_RDMA_WRITE, 0, 0, MESSAGE);
-	post(&far, IBV_WR_SEND, 0, 0, 8);
-	complete(&near);
+	post(&far, IBV_WR_SEND, IBV_SEND_SIGNALED, 0, 8);
+	complete(&far);
 	scribble();
-	write_signaled();
+	complete(&near);
 	complete(&near);
 }
 
@@ -269,20 +268,7 @@ static void deregistered_shared_receive(void)
 
 static void cq_below_queue(void)
 {
-	near.cq = ibv_create_cq(pd->context, 2, NULL, NULL, 0);
-	connect_ends();
-	if (!mended)
-		post_receive(&near, 0, MESSAGE);
-}
-
-static void cq_below_signaled_queue(void)
-{
-	struct ibv_qp_init_attr_ex plan;
-
-	near.cq = ibv_create_cq(pd->context, 2, NULL, NULL, 0);
-	plan = qp_plan(pd, near.cq);
-	plan.sq_sig_all = !mended;
-	near.qp = ibv_create_qp_ex(pd->context, &plan);
+	near.cq = ibv_create_cq(pd->context, mended ? DEPTH : 2, NULL, NULL, 0);
 	connect_ends();
 }
 
@@ -485,7 +471,7 @@ static const struct {
 	CASE(deregistered_receive),
 	CASE(deregistered_shared_receive),
 	CASE(cq_below_queue),
-	CASE(cq_below_signaled_queue),
+
 	CASE(cq_below_requests),
 	CASE(cq_after_reset),
 	CASE(leak_at_exit),

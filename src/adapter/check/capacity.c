@@ -35,17 +35,6 @@ void capacity_retract(struct watch *watch)
 			qp->responder.has_receive;
 }
 
-void check_cq_fits(struct qp *qp, const struct cq *cq, const char *what,
-		   uint32_t depth)
-{
-	struct watch *watch = watch_of(qp);
-
-	if (watch && depth > cq->ring.count && !cq->ignores_overrun)
-		watch_report(watch, FINDING_CQ,
-			     "it holds %u %s, and their CQ only %u completions",
-			     depth, what, cq->ring.count - 1);
-}
-
 void check_posted_receive(struct qp *qp)
 {
 	const struct receive_queue *queue = &qp->own_receives;
@@ -55,8 +44,6 @@ void check_posted_receive(struct qp *qp)
 
 	if (!watch || !queue->count)
 		return;
-	/* Only now: many QPs have a receive queue that they never use. */
-	check_cq_fits(qp, qp->receive_cq, "receives", queue->count);
 	/* The thread may have completed some of them already. */
 	fresh = posted - watch->receives_noticed;
 	watch->receives_noticed = posted;

@@ -71,6 +71,8 @@ void check_reset(struct qp *qp)
 {
 	if (qp->watch)
 		capacity_retract(qp->watch);
+	if (engine.last_posted == qp->watch)
+		engine.last_posted = NULL;
 	free(qp->watch);
 	qp->watch = NULL;
 }

@@ -15,9 +15,6 @@ void check_start(void);
 /* Report a bug and count it for the exit status, unless its kind is ignored. */
 __attribute__((format(printf, 2, 3), cold)) void
 check_report(enum finding_kind kind, const char *format, ...);
-/* Report a queue that holds more of `what` than its CQ does. */
-void check_cq_fits(struct qp *qp, const struct cq *cq, const char *what,
-		   uint32_t depth);
 bool check_has_capability(int capability);
 
 /* The program has posted through libibverbs. */

@@ -80,6 +80,7 @@ void check_poll(struct cq *cq)
 {
 	uint64_t now = clock_now();
 
+	requests_verify_newest();
 	cq->polled_through_verbs = true;
 	if (cq_backlog(cq))
 		return;

@@ -75,10 +75,12 @@ static void take_note(struct watch *watch, const struct wqe *wqe)
 	if (!resolve(watch, wqe, &buffer) || regions_have_hole(&buffer))
 		return;
 	/* If the thread has sent it already, the reply may have come too. */
-	if (!watch_is_before(watch, wqe->index, watch->qp->requester.next.index))
+	if (!watch_is_before(watch, wqe->index,
+			     watch->qp->requester.next.index))
 		watch->heard = heard_by(watch->qp);
 	*note_of(watch, wqe->index) =
-		(struct request_note){ sum_of(wqe, &buffer), watch->heard, true };
+		(struct request_note){ sum_of(wqe, &buffer), watch->heard,
+				       true };
 }
 
 void requests_notice(struct watch *watch)
@@ -100,11 +102,15 @@ void requests_notice(struct watch *watch)
 	}
 }
 
-/* Protocols reuse an unsignaled request's buffer once the peer has replied. */
+/* Protocols such as UCX's reuse a buffer once the peer has replied. */
+static bool is_unanswered(struct watch *watch, const struct wqe *wqe)
+{
+	return note_of(watch, wqe->index)->heard == heard_by(watch->qp);
+}
+
 bool requests_is_pending(struct watch *watch, const struct wqe *wqe)
 {
-	return wqe_is_signaled(wqe) ||
-	       note_of(watch, wqe->index)->heard == heard_by(watch->qp);
+	return wqe_is_signaled(wqe) || is_unanswered(watch, wqe);
 }
 
 static void verify(struct watch *watch, const struct wqe *wqe)
@@ -121,7 +127,7 @@ static void verify(struct watch *watch, const struct wqe *wqe)
 				     " was unmapped before its completion",
 				     REQUEST_FIELDS(wqe, &buffer));
 	} else if (sum_of(wqe, &buffer) != note->sum &&
-		   requests_is_pending(watch, wqe)) {
+		   is_unanswered(watch, wqe)) {
 		watch_report(watch, FINDING_BUFFER,
 			     "the buffer of a%s " REQUEST " changed before %s "
 			     "completion was polled",
@@ -139,17 +145,25 @@ void requests_return_oldest(struct watch *watch, struct wqe *wqe, bool verifies)
 	watch->fetches -= wqe_fetches(wqe);
 }
 
+void requests_verify_newest(void)
+{
+	struct watch *watch = engine.last_posted;
+	struct wqe wqe;
+
+	engine.last_posted = NULL;
+	if (watch && watch->returned != watch->noticed &&
+	    watch_parse(watch, watch->newest, &wqe))
+		verify(watch, &wqe);
+}
+
 void check_posted_send(struct qp *qp)
 {
 	struct watch *watch = watch_of(qp);
-	struct wqe wqe;
 
 	if (!watch)
 		return;
+	requests_verify_newest();
 	watch->posts_through_verbs = true;
-	/* By its completion, a reply may have excused the usual mistake. */
-	if (watch->returned != watch->noticed &&
-	    watch_parse(watch, watch->newest, &wqe) && !wqe_is_signaled(&wqe))
-		verify(watch, &wqe);
 	requests_notice(watch);
+	engine.last_posted = watch;
 }

@@ -74,6 +74,8 @@ static inline bool wqe_is_signaled(const struct wqe *wqe)
 void requests_notice(struct watch *watch);
 /* False if the program may know, without a completion, that it is over. */
 bool requests_is_pending(struct watch *watch, const struct wqe *wqe);
+/* At the next post or poll: by its completion, a reply may have excused it. */
+void requests_verify_newest(void);
 /* Give the oldest request's memory back. Sets `wqe` to that request. */
 void requests_return_oldest(struct watch *watch, struct wqe *wqe,
 			    bool verifies);

@@ -228,6 +228,13 @@ static const struct file_ops ucma_ops = {
 	.release = ucma_release,
 };
 
+static bool opened;
+
+bool ucma_has_been_opened(void)
+{
+	return load_relaxed(&opened);
+}
+
 int ucma_open(unsigned int index, int flags, const struct file_table *table)
 {
 	struct channel *channel = calloc(1, sizeof(*channel));
@@ -237,6 +244,7 @@ int ucma_open(unsigned int index, int flags, const struct file_table *table)
 		return -ENOMEM;
 	channel->file =
 		(struct file){ &ucma_ops, 1, makedev(UCMA_MAJOR, UCMA_MINOR) };
+	store_relaxed(&opened, true);
 	channel->fork_count = link_get();
 	sem_init(&channel->arrivals, 0, 0);
 	fd = eventfd(0, flags & (O_CLOEXEC | O_NONBLOCK));

@@ -4,16 +4,25 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "kernel/ucma.h"
+
 #define CONTROLLED_QKEY 0x80000000U
 
 /* Not at creation: programs make QPs just to learn the limits. */
 static void check_first_use(struct user_qp *user)
 {
+	uint32_t depth = user->capacity.max_send_wr;
 	struct qp *qp = &user->qp;
+	const struct cq *cq = qp->send_cq;
 
-	if (user->signals_all && qp->send_queue.count)
-		check_cq_fits(qp, qp->send_cq, "signaled requests",
-			      user->capacity.max_send_wr);
+	/* Not receives: many QPs have room for more than they ever post. */
+	if (qp->send_queue.count && depth > cq->ring.count &&
+	    !cq->ignores_overrun)
+		check_report(FINDING_CQ,
+			     "QP %#x: it holds %u send requests, and their CQ "
+			     "only %u completions: if the QP fails, unsignaled "
+			     "ones complete too",
+			     qp->number, depth, cq->ring.count - 1);
 	if (qp->service == SERVICE_RAW && !check_has_capability(CAP_NET_RAW))
 		check_report(FINDING_PRIVILEGE,
 			     "QP %#x: Linux gives raw packet QPs only to a "
@@ -59,6 +68,10 @@ static void report_leaks(const struct context *context, const char *when)
 		uint32_t count = context->object_counts[type];
 		size_t length = strlen(list);
 
+		/* librdmacm has one of its own, which is not the program's. */
+		if (type == OBJECT_PD && count == 1 && !length &&
+		    ucma_has_been_opened())
+			return;
 		if (count)
 			snprintf(list + length, sizeof(list) - length,
 				 "%s%u %s%s", length ? ", " : "", count,
