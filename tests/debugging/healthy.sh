@@ -33,6 +33,20 @@ test_perftest() {
 	done
 }
 
+test_perftest_over_rdma_cm() {
+	local command=(ib_write_bw -R -F -n 100) server
+
+	# shellcheck source=tests/cm/common.sh
+	. "$ROOT/tests/cm/common.sh"
+	need ib_write_bw
+	softhca up >/dev/null
+	softhca run --check --host server -- "${command[@]}" >/dev/null &
+	server=$!
+	wait_until has_listener
+	assert_status 0 softhca run --check -- "${command[@]}" -d mlx5_0 server-ib0
+	wait "$server"
+}
+
 # clean_ucx TEST:SIZE...
 clean_ucx() {
 	local item
