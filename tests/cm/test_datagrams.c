@@ -146,6 +146,7 @@ int main(void)
 		ON_BOTH(a_look_up_gives_the_qp_and_private_data),
 		ON_BOTH(a_failed_look_up_is_unreachable),
 		ON_BOTH(a_group_outlasts_one_of_its_members),
+		CASE_AT(a_group_outlasts_one_of_its_members, "127.0.0.1"),
 		CASE(the_sa_maps_ipv6_and_chooses_for_a_wildcard),
 		CASE(joining_needs_a_ud_id_with_a_device),
 	};

@@ -93,18 +93,22 @@ static int choose_space(struct id *id)
 		      (unsigned long long)be64toh(ib->sib_sid));
 }
 
+/*
+ * Linux gives a loopback address no device, and libfabric relies on that when
+ * it probes. But here it is the address of the devices' interface, so servers
+ * and UD programs that bind to it go on to use the device.
+ */
+static bool needs_device(const struct id *id)
+{
+	return id->qp_type == IBV_QPT_UD || socket_address_number(&id->source);
+}
+
 static int choose_device(struct id *id)
 {
 	struct gid ip = socket_address_ip(&id->source);
 	uint32_t port;
 
-	/*
-	 * Linux gives a loopback address no device, and libfabric, which tries
-	 * one with port 0, relies on that. But here it is the address of the
-	 * devices' interface, so a server that names it expects a device.
-	 */
-	if (ip_is_wildcard(&ip) ||
-	    (network_is_any(&ip) && !socket_address_number(&id->source)))
+	if (ip_is_wildcard(&ip) || (network_is_any(&ip) && !needs_device(id)))
 		return 0;
 	port = network_is_any(&ip)
 		       ? network_default_port(id->source.family == AF_IB)
