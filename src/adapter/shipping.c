@@ -8,7 +8,7 @@
 /* Each early try waits twice as long as the one before. */
 #define EARLY_TIMEOUT (64 * MICROSECOND)
 #define EARLY_TRIES 4
-#define GAP_MEMORY (100 * MILLISECOND)
+#define GAP_MEMORY_PSNS 65536
 
 static struct shipment shipment_of(const struct qp *qp, struct peer *peer,
 				   struct segment *segment,
@@ -116,7 +116,8 @@ APART void shipping_run(uint64_t now)
 
 APART void shipping_note_gap(struct qp *qp)
 {
-	qp->requester.recovery.gap_time = clock_now();
+	qp->requester.recovery.had_gap = true;
+	qp->requester.recovery.gap = qp->requester.settled;
 }
 
 /* Where packets are merely late, sending them again would only add to them. */
@@ -128,20 +129,18 @@ static bool may_try_early(struct qp *qp)
 		recovery->psn = qp->requester.settled;
 		recovery->tries = 0;
 	}
-	return recovery->gap_time && recovery->tries < EARLY_TRIES &&
-	       qp->path->lossy && qp->peer &&
+	return recovery->had_gap &&
+	       recovery->psn - recovery->gap < GAP_MEMORY_PSNS &&
+	       recovery->tries < EARLY_TRIES && qp->path->lossy && qp->peer &&
 	       !(endpoint.fault_kinds & (KINDS(DELAY) | KINDS(RATE)));
 }
 
 APART uint64_t shipping_timeout(struct qp *qp, uint64_t timeout)
 {
-	struct recovery *recovery = &qp->requester.recovery;
-
 	timeout = endpoint_scale(timeout);
-	if (recovery->gap_time && clock_now() - recovery->gap_time > GAP_MEMORY)
-		recovery->gap_time = 0;
 	return may_try_early(qp)
-		       ? MIN(timeout, EARLY_TIMEOUT << recovery->tries)
+		       ? MIN(timeout,
+			     EARLY_TIMEOUT << qp->requester.recovery.tries)
 		       : timeout;
 }
 
@@ -156,6 +155,9 @@ APART bool shipping_excuses_timeout(struct qp *qp)
 			qp_count(qp, COUNTER_ROCE_ADP_RETRANS);
 		return false;
 	}
+	/* The answer may be among what is yet to be looked at. */
+	if (qp->peer->in.ring && inbound_has_work(qp->peer))
+		return true;
 	qp_count(qp, qp->hca->ethernet ? COUNTER_ROCE_ADP_RETRANS
 				       : COUNTER_LOCAL_ACK_TIMEOUT_ERR);
 	requester->recovery.tries++;

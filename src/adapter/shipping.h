@@ -8,8 +8,9 @@ struct qp;
 
 /* See shipping_note_gap(). */
 struct recovery {
-	/* When a gap was last reported. */
-	uint64_t gap_time;
+	/* Where the last gap was, if there has been one. */
+	bool had_gap;
+	uint32_t gap;
 	/* How often everything from `psn` on has been sent again early. */
 	uint32_t psn;
 	uint32_t tries;

@@ -7,11 +7,10 @@
 # shellcheck source=scripts/pair.sh
 . "$ROOT/scripts/pair.sh"
 
-# record FILE CASE [OPTION]...: capture a case of the verbs suite.
+# record FILE PROGRAM:CASE: capture a case of the verbs suite.
 record() {
 	need tshark python3
-	softhca run --private --capture "$1" "${@:3}" -- \
-		"$BUILD/tests/${2%:*}" "${2#*:}"
+	softhca run --private --capture "$1" -- "$BUILD/tests/${2%:*}" "${2#*:}"
 }
 
 squeeze() {
@@ -182,4 +181,37 @@ test_run_keeps_the_commands_status() {
 	assert_status 2 softhca run --capture - -- true
 	assert_status 2 softhca capture
 	assert_contains "$stderr" 'needs -w FILE'
+}
+
+# Two fabrics are two machines, on loopback addresses that no other case has.
+# variants: default
+test_between_machines() {
+	local subnet=127.$((192 + $$ / 256 % 63)).$(($$ % 256)) near far fault side
+	local command=(ibv_rc_pingpong -d mlx5_1 -g 3 -s 5000 -n 100 -c)
+
+	need tshark python3 ibv_rc_pingpong
+	softhca up --roce "$subnet.1" --allow "$subnet.2/32" >/dev/null
+	softhca up --fabric far --roce "$subnet.2" --allow "$subnet.1/32" >/dev/null
+	start_capture near.pcapng
+	near=$recorder
+	start_capture far.pcapng --fabric far
+	far=$recorder
+	for fault in drop duplicate reorder 'delay 200us'; do
+		# shellcheck disable=SC2086 # It may have two words.
+		softhca fault add $fault --probability 0.03 --opcode send
+	done
+	run_pair log softhca run --fabric far -- "${command[@]}" ::: \
+		softhca run -- "${command[@]}"
+	assert_lacks "$(cat log.*.out)" 'invalid data'
+	assert_lacks "$(softhca fault list)" 'hits 0'
+	kill "$near" "$far"
+	wait "$near" "$far"
+	assert_sound far.pcapng
+	# What one end says that it sent is what the other end got.
+	for side in near far; do
+		fields "$side.pcapng" "ip.src == $subnet.1 && infiniband.bth.opcode < 3" \
+			udp.srcport infiniband.bth.{opcode,psn} frame.len | sort -u >"$side"
+	done
+	assert_equal "$(wc -l <near)" 500
+	cmp near far
 }

@@ -85,6 +85,7 @@ static void hold(struct mad_plane *plane, const struct held_mad *mad,
 	if (!copy)
 		return;
 	*copy = *mad;
+	copy->node.link = NULL;
 	copy->due = due;
 	list_append(&held, &copy->node);
 	held_count++;
