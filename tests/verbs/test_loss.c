@@ -230,8 +230,10 @@ static void unreliable_messages_are_whole_or_lost(void)
 		post(a, IBV_WR_SEND_WITH_IMM, id, 0, length);
 		expect_done(a, id);
 	}
-	sleep_ms(QUIET_MS);
-	while (ibv_poll_cq(b->recv_cq, 1, &wc)) {
+	/* One that is sure to arrive marks the end. */
+	shell("softhca fault clear");
+	post(a, IBV_WR_SEND, COUNT, 0, 0);
+	while ((wc = next_completion(b->recv_cq)).wc_flags & IBV_WC_WITH_IMM) {
 		int id = be32toh(wc.imm_data) - be32toh(immediate_for(0));
 
 		assert_int_equal(wc.status, IBV_WC_SUCCESS);
