@@ -93,9 +93,16 @@ test_files_as_users_save_them() {
 	for change in 's/$/\r/' 's/\t/    /g' 's/^/  /' '/^$/d' G \
 		's/^Switch/SWITCH/; s/^caguid=/CaGuid = /; s/xHDR/Xhdr/' \
 		'1s/^/\xef\xbb\xbf[me@login ~]$ ibnetdiscover\nSwitch list\n/' \
+		's/^/\xc2\xa0/; s/\t/\xc2\xa0/g' \
+		's/^[A-Za-z]\+/\x1b[01;31m\x1b[K&\x1b[m/' \
 		'/guid=0xb8599f03000000a1/d'; do
 		assert_equal "$(loaded <(sed "$change" "$files/new.topo"))" "$expected"
 	done
+}
+
+test_a_misspelt_setting_is_pointed_out() {
+	assert_status 0 loaded <(sed '1s/.*/sped = 4/' "$files/new.topo")
+	assert_contains "$stderr" ":1: 'sped' is not a setting"
 }
 
 # refused SED_SCRIPT MESSAGE
@@ -120,6 +127,7 @@ test_bad_files_are_refused_with_line_and_cause() {
 	refused '10s/NDR/XDR/' "bad:10: '4xXDR' is not"
 	refused '10s/4x/3x/' "bad:10: '3xNDR' is not"
 	refused '9s/41/255/' 'bad:9: a node needs its number of ports, from 1 to 254'
+	refused '9s/"/\xe2\x80\x9c/g' 'bad:9: a node needs a name in straight double quotes'
 	refused 9d "bad:9: this port's line does not follow"
 	refused '10s/"//g' "bad:10: a port's line reads"
 	refused '8s/0xb/0xq/' 'bad:8: switchguid needs a number'

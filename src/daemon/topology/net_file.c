@@ -10,6 +10,8 @@
 #include "daemon/topology/reader.h"
 
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
+#define NO_BREAK_SPACE "\xc2\xa0"
+#define CURLY_QUOTE "\xe2\x80\x9c"
 #define MAX_INCLUDE_DEPTH 8
 
 static int read_file(struct reader *reader, const char *path, int depth);
@@ -161,8 +163,44 @@ static int refuse_console_change(const struct reader *reader, char *text)
 	return 0;
 }
 
+/* The length of a no-break space or a terminal's colour code here, or 0. */
+static size_t invisible_length(const char *text)
+{
+	size_t length = 0;
+
+	if (!strncmp(text, NO_BREAK_SPACE, strlen(NO_BREAK_SPACE)))
+		return strlen(NO_BREAK_SPACE);
+	if (text[0] == '\033' && text[1] == '[')
+		length = 2 + strspn(text + 2, "0123456789;");
+	return length && isalpha((unsigned char)text[length]) ? length + 1 : 0;
+}
+
+/* Text that was copied from a page or a terminal has these between words. */
+static void blank_out_invisibles(char *line)
+{
+	for (bool quoted = false; *(line += strcspn(line, "\"\033\xc2"));
+	     line++) {
+		quoted ^= *line == '"';
+		if (!quoted)
+			memset(line, ' ', invisible_length(line));
+	}
+}
+
+/* Prose is passed over in silence, but this is probably a misspelling. */
+static void warn_if_setting(const struct reader *reader, char *line)
+{
+	int length = (int)strspn(line, "abcdefghijklmnopqrstuvwxyz");
+	char *rest = line + length;
+	uint64_t value;
+
+	if (length && take_char(&rest, '=') && take_number(&rest, 0, &value))
+		explain("%s:%u: '%.*s' is not a setting, and is ignored",
+			reader->place.file, reader->place.line, length, line);
+}
+
 static int read_line(struct reader *reader, char *line, int depth)
 {
+	blank_out_invisibles(line);
 	line = skip_blanks(line);
 	if (!*line || *line == '#')
 		return 0;
@@ -174,7 +212,7 @@ static int read_line(struct reader *reader, char *line, int depth)
 				 settings[i].type ? "=+" : "="))
 			return read_setting(reader, &settings[i], line);
 	for (size_t i = 0; i < ARRAY_SIZE(node_words); i++)
-		if (strchr(line, '"') &&
+		if ((strchr(line, '"') || strstr(line, CURLY_QUOTE)) &&
 		    take_keyword(&line, node_words[i].word, "0123456789-\""))
 			return read_node_line(reader, node_words[i].type, line);
 	if (take_keyword(&line, "module", "="))
@@ -184,6 +222,7 @@ static int read_line(struct reader *reader, char *line, int depth)
 	if (take_word(&line, "do"))
 		return refuse_console_change(reader, line);
 	/* A title, a warning, or a chassis heading of `ibnetdiscover -g`. */
+	warn_if_setting(reader, line);
 	return 0;
 }
 

@@ -209,8 +209,9 @@ int read_node_line(struct reader *reader, enum node_type type, char *text)
 				 NODE_MAX_PORTS);
 	name = take_quoted(&text);
 	if (!name || !*name)
-		return refuse_at(reader->place,
-				 "a node needs a name in double quotes");
+		return refuse_at(
+			reader->place,
+			"a node needs a name in straight double quotes");
 	limit = topology_limit_passed(topology, type, port_count);
 	if (limit)
 		return refuse_at(reader->place, "a fabric has at most %s",
