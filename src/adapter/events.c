@@ -11,8 +11,9 @@
 #include <unistd.h>
 
 #include "adapter/engine.h"
+#include "base/log.h"
 
-int event_queue_open(struct event_queue *queue, size_t event_size)
+static int open_pipe(struct event_queue *queue, size_t event_size)
 {
 	int ends[2], spare, err;
 
@@ -31,6 +32,16 @@ int event_queue_open(struct event_queue *queue, size_t event_size)
 	syscall(SYS_close, ends[0]);
 	event_queue_close(queue);
 	return err;
+}
+
+int event_queue_open(struct event_queue *queue, size_t event_size)
+{
+	int fd = open_pipe(queue, event_size);
+
+	if (fd < 0)
+		explain("cannot make a descriptor for events: %s",
+			strerror(-fd));
+	return fd;
 }
 
 void event_queue_close(struct event_queue *queue)

@@ -4,15 +4,43 @@
 #include <fcntl.h>
 #include <stdint.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "base/log.h"
+#include "base/util.h"
+
+/* In the shell's unit. 0 if there is no limit. */
+static size_t address_space_limit(void)
+{
+	struct rlimit limit = { RLIM_INFINITY };
+
+	getrlimit(RLIMIT_AS, &limit);
+	return limit.rlim_cur == RLIM_INFINITY ? 0 : limit.rlim_cur / KIB;
+}
+
+int shared_memory_check_size(size_t size)
+{
+	struct rlimit limit;
+
+	if (getrlimit(RLIMIT_FSIZE, &limit) || size <= limit.rlim_cur)
+		return 0;
+	explain("%zu KiB of shared memory count as a file: raise `ulimit -f`",
+		howmany(size, KIB));
+	errno = EFBIG;
+	return -errno;
+}
+
 int shared_memory_create(const char *name, size_t size)
 {
-	int fd = memfd_create(name, MFD_CLOEXEC | MFD_ALLOW_SEALING);
-	int err;
+	int err = shared_memory_check_size(size);
+	int fd;
 
+	if (err)
+		return err;
+	fd = memfd_create(name, MFD_CLOEXEC | MFD_ALLOW_SEALING);
 	if (fd < 0)
 		return -errno;
 	if (!ftruncate(fd, (off_t)size) &&
@@ -35,10 +63,15 @@ void *shared_memory_map(int fd, size_t size)
 		return NULL;
 	}
 	memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
-	if (memory == MAP_FAILED)
-		return NULL;
-	madvise(memory, size, MADV_DONTFORK);
-	return memory;
+	if (memory != MAP_FAILED) {
+		madvise(memory, size, MADV_DONTFORK);
+		return memory;
+	}
+	if (errno == ENOMEM && address_space_limit())
+		explain("no room to map %zu KiB more: raise `ulimit -v` from "
+			"%zu",
+			howmany(size, KIB), address_space_limit());
+	return NULL;
 }
 
 void shared_memory_discard(void *start, void *end)

@@ -3,6 +3,9 @@
 
 #include <stddef.h>
 
+/* -EFBIG, with a line, if a memfd of this size would raise SIGXFSZ. */
+int shared_memory_check_size(size_t size);
+
 /* A sparse, zeroed, close-on-exec memfd that cannot shrink, or -errno. */
 int shared_memory_create(const char *name, size_t size);
 

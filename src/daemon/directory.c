@@ -195,7 +195,7 @@ static int is_not_dots(const struct dirent *entry)
 }
 
 /* A mistyped name must not cost anybody their files. */
-static bool holds_other_files(const char *path, int fd)
+static int check_no_other_files(const char *path, int fd)
 {
 	struct dirent **entries;
 	struct stat status;
@@ -203,25 +203,30 @@ static bool holds_other_files(const char *path, int fd)
 
 	if (!fstatat(fd, DAEMON_SOCKET_NAME, &status, AT_SYMLINK_NOFOLLOW) &&
 	    S_ISSOCK(status.st_mode))
-		return false;
+		return 0;
 	count = scandir(path, &entries, is_not_dots, NULL);
+	if (count < 0)
+		return refuse(-errno, "cannot list %s: %m", path);
 	for (int i = 0; i < count; i++)
 		free(entries[i]);
-	if (count >= 0)
-		free(entries);
-	return count != 0;
+	free(entries);
+	return count ? refuse(-ENOTEMPTY,
+			      "%s holds files that are not a fabric's", path)
+		     : 0;
 }
 
 static int listen_in(const char *path, int directory_fd)
 {
 	struct sockaddr_un address;
-	int fd, err;
+	int fd, err = check_no_other_files(path, directory_fd);
 
-	if (holds_other_files(path, directory_fd))
-		return refuse(-ENOTEMPTY,
-			      "%s holds files that are not a fabric's", path);
+	if (!err)
+		err = daemon_address(path, directory_fd, &address);
+	if (err) {
+		rmdir(path);
+		return err;
+	}
 	empty_directory(path);
-	daemon_address(path, directory_fd, &address);
 	fd = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_NONBLOCK, 0);
 	if (fd >= 0 &&
 	    !bind(fd, (struct sockaddr *)&address, sizeof(address)) &&
@@ -276,6 +281,9 @@ int directory_claim(const char *path)
 			sweep_private_directories(runtime);
 			result = claim_if_free(path);
 			close(runtime_fd);
+		} else if (runtime_fd != -EAGAIN && runtime_fd != -EINTR) {
+			log_line("set " ENV_RUNTIME_DIRECTORY
+				 " to keep fabrics elsewhere");
 		}
 		if (result != -EAGAIN)
 			return result;

@@ -136,16 +136,16 @@ static void signal_arrived(struct server *server, struct watch *signals)
 int server_init(struct server *server, int listener,
 		const sigset_t *stop_signals)
 {
+	int signals = signalfd(-1, stop_signals, 0);
 	int err;
 
 	members_init(&server->members, server->fabric);
 	server->groups.fabric = server->fabric;
 	server->spare_fd = dup(server->model_fd);
 	server->epoll = epoll_create1(0);
-	if (server->epoll < 0 ||
+	if (signals < 0 || server->epoll < 0 ||
 	    server_watch(server, &server->listener, listener, listener_ready) ||
-	    server_watch(server, &server->signals,
-			 signalfd(-1, stop_signals, 0), signal_arrived))
+	    server_watch(server, &server->signals, signals, signal_arrived))
 		return refuse(-errno, "cannot wait for clients: %m");
 	err = plane_start(server);
 	if (err)

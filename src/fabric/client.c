@@ -96,7 +96,8 @@ int private_directory_open(const char *path, int flags)
 			      "%s must be a directory, and not a link to one",
 			      path);
 	if (fd < 0)
-		return refuse(-errno, "cannot open %s: %m", path);
+		return refuse(-errno, "cannot open %s: %m%s", path,
+			      errno == EACCES ? "; is it another user's?" : "");
 	err = check_private(path, fd);
 	if (!err)
 		return fd;
@@ -104,15 +105,22 @@ int private_directory_open(const char *path, int flags)
 	return err;
 }
 
-void daemon_address(const char *directory, int fd, struct sockaddr_un *address)
+int daemon_address(const char *directory, int fd, struct sockaddr_un *address)
 {
 	const int room = sizeof(address->sun_path);
 
 	*address = (struct sockaddr_un){ .sun_family = AF_UNIX };
 	if (snprintf(address->sun_path, room, "%s/" DAEMON_SOCKET_NAME,
-		     directory) >= room)
-		snprintf(address->sun_path, room,
-			 "/proc/self/fd/%d/" DAEMON_SOCKET_NAME, fd);
+		     directory) < room)
+		return 0;
+	if (access("/proc/self/fd", F_OK))
+		return refuse(
+			-ENAMETOOLONG,
+			"without /proc, %s is too long a path for a socket",
+			directory);
+	snprintf(address->sun_path, room,
+		 "/proc/self/fd/%d/" DAEMON_SOCKET_NAME, fd);
+	return 0;
 }
 
 int socket_peer(int socket, pid_t *pid)
@@ -165,10 +173,11 @@ int daemon_connect_within(const char *directory, int seconds)
 
 	if (directory_fd < 0)
 		return directory_fd;
-	daemon_address(directory, directory_fd, &address);
 	fd = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0);
 	err = fd < 0 ? refuse(-errno, "cannot make a socket: %m")
-		     : connect_socket(fd, &address, seconds);
+		     : daemon_address(directory, directory_fd, &address);
+	if (!err)
+		err = connect_socket(fd, &address, seconds);
 	syscall(SYS_close, directory_fd);
 	if (err && fd >= 0)
 		syscall(SYS_close, fd);

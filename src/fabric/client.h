@@ -36,8 +36,8 @@ int host_name_expand(const char *pattern, char name[HOST_NAME_SIZE]);
  */
 int private_directory_open(const char *path, int flags);
 
-/* The address of the socket in `directory`. Keep `fd` open while it is used. */
-void daemon_address(const char *directory, int fd, struct sockaddr_un *address);
+/* The socket's address, or -errno and a line. Keep `fd` open while in use. */
+int daemon_address(const char *directory, int fd, struct sockaddr_un *address);
 /* Who is at the other end of `socket`. -EACCES when it is another user. */
 int socket_peer(int socket, pid_t *pid);
 

@@ -167,7 +167,8 @@ int endpoint_map_steering(void)
 		return 0;
 	err = endpoint_call(&request, NULL, &reply, &take);
 	if (err)
-		return err;
+		return refuse(err, "cannot get the steering tables: %s",
+			      strerror(-err));
 	endpoint.steering =
 		shared_memory_map(take.fd[0], sizeof(struct steering));
 	message_fds_close(&take);

@@ -8,6 +8,8 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include "base/log.h"
+#include "base/shared_memory.h"
 #include "kernel/sysfs/entry.h"
 
 /* A stand-in's name is this and the path, with SEPARATOR for each slash. */
@@ -75,7 +77,9 @@ static int open_directory(const struct sysfs_node *node, int flags)
 		return -ENAMETOOLONG;
 	replace_all(path + length - strlen(node->path), '/', SEPARATOR);
 	if (mkdir(path, 0500) && errno != EEXIST)
-		return -errno;
+		return errno == ENOENT
+			       ? -ENOENT
+			       : refuse(-errno, "cannot make %s: %m", path);
 	fd = open(path,
 		  O_RDONLY | O_DIRECTORY | (flags & (O_CLOEXEC | O_PATH)));
 	return fd < 0 ? -errno : fd;
@@ -90,7 +94,8 @@ static int open_text(const char *text, ssize_t length, int flags)
 
 	if (fd < 0)
 		return -errno;
-	if (pwrite(fd, text, length, 0) >= 0 &&
+	if (!shared_memory_check_size(length) &&
+	    pwrite(fd, text, length, 0) >= 0 &&
 	    !fcntl(fd, F_ADD_SEALS, F_SEAL_WRITE | F_SEAL_GROW | F_SEAL_SHRINK))
 		return fd;
 	err = -errno;

@@ -2,6 +2,7 @@
 #include <rdma/mlx5_user_ioctl_cmds.h>
 #include <sys/mman.h>
 
+#include "base/shared_memory.h"
 #include "fabric/identity.h"
 #include "kernel/uverbs.h"
 #include "kernel/uverbs/handlers.h"
@@ -32,7 +33,8 @@ int device_open_registers(struct context *context, int fd)
 	struct mlx5_ib_clock_info *info;
 	uint8_t *registers;
 
-	if (ftruncate(fd, (off_t)registers_size()))
+	if (shared_memory_check_size(registers_size()) ||
+	    ftruncate(fd, (off_t)registers_size()))
 		return -errno;
 	registers = mmap(NULL, registers_size(), PROT_READ | PROT_WRITE,
 			 MAP_SHARED, fd, 0);

@@ -118,6 +118,9 @@ int uverbs_open(unsigned int index, int flags, const struct file_table *table)
 					       UVERBS_FIRST_MINOR + index) };
 		context->fork_count = engine_fork_count;
 		result = open_descriptor(context, flags, table);
+		if (result < 0)
+			explain("cannot open the device: %s",
+				strerror(-result));
 		file_put(&context->file);
 	}
 	pthread_setcancelstate(cancellation, NULL);
