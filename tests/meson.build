@@ -4,7 +4,7 @@ cmocka = dependency('cmocka', required: false, disabler: true)
 
 foreach folder : ['unit', 'verbs', 'preload', 'cli', 'tools', 'ethernet',
                  'topology', 'management', 'counters', 'cm', 'apps',
-                 'debugging', 'faults', 'views', 'roce']
+                 'debugging', 'faults', 'views', 'roce', 'soak']
   if fs.is_file(folder / 'meson.build')
     subdir(folder)
   endif
