@@ -34,17 +34,17 @@ test_perftest() {
 }
 
 test_perftest_over_rdma_cm() {
-	local command=(ib_write_bw -R -F -n 100) server
+	local command=(ib_write_bw -R -F -n 100) job
 
 	# shellcheck source=tests/cm/common.sh
 	. "$ROOT/tests/cm/common.sh"
 	need ib_write_bw
 	softhca up >/dev/null
 	softhca run --check --host server -- "${command[@]}" >/dev/null &
-	server=$!
+	job=$!
 	wait_until has_listener
 	assert_status 0 softhca run --check -- "${command[@]}" -d mlx5_0 server-ib0
-	wait "$server"
+	wait "$job"
 }
 
 # clean_ucx TEST:SIZE...
