@@ -23,7 +23,7 @@ test_commands_options_and_values() {
 	(offers '') >/dev/null || exit
 	touch fabric.topo
 	assert_equal "$(offers to)" 'top topology'
-	assert_equal "$(offers do)" 'doctor down'
+	assert_equal "$(offers 'do')" 'doctor down'
 	assert_equal "$(offers run --no)" '--no-direct --no-inline'
 	assert_equal "$(offers down --)" '--fabric --help --version'
 	assert_equal "$(offers up --sm '')" 'builtin none'

@@ -31,7 +31,7 @@ test_fabrics_stop_where_stated() {
 	local name
 
 	too_large LIDs fat-tree:99999999
-	too_large switches torus:40x40x40
+	too_large switches torus:21x21x21
 	too_large 'cables on a route' torus:999x999x999
 	assert_status 2 softhca up --topology fat-tree:4 --adapters 1000
 	assert_contains "$stderr" "1 to $(stated adapters),"
