@@ -52,7 +52,7 @@ void uplink_send(const struct udp_route *route, const struct segment *segment,
 	struct udp_route own = *route;
 
 	/* A datagram brings its own traffic class and hop limit. */
-	if (segment->flags & SEGMENT_GRH) {
+	if ((segment->flags & SEGMENT_GRH) && buffer->count) {
 		struct grh_fields fields;
 
 		grh_read_traffic(buffer->pieces[0].start, &fields);

@@ -147,6 +147,7 @@ mpi_on_four_machines() {
 		"${parts[@]}"
 	assert_equal "$stdout" "$(printf '%s: ok\n' "${parts[@]}")"
 	for n in 1 2 3 4; do
+		# shellcheck disable=SC2016 # For awk.
 		ip netns exec "m$n" awk '$1 == "Udp:" && $2 + 0 > 50 { found = 1 }
 			END { exit !found }' /proc/net/snmp
 	done

@@ -168,9 +168,8 @@ int gateway_start(int socket, int mad_socket, const char *directory)
 	/* This is how a member finds its fabric. */
 	if (setenv(ENV_FABRIC_DIRECTORY, directory, true) ||
 	    setenv(ENV_NO_DIRECT, "1", true) || unsetenv(ENV_HOST))
-		err = errno;
-	else
-		err = pthread_create(&thread, NULL, run, &gateway);
+		return refuse(-ENOMEM, "cannot set the environment: %m");
+	err = pthread_create(&thread, NULL, run, &gateway);
 	if (err)
 		return refuse(-err, "cannot start the gateway: %s",
 			      strerror(err));
