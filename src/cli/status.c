@@ -113,9 +113,8 @@ static json_t *describe_device(const struct fabric *fabric,
 }
 
 static json_t *describe_host(const struct fabric *fabric, uint32_t index,
-			     json_t *processes)
+			     const struct host *host, json_t *processes)
 {
-	const struct host *host = fabric_host(fabric, index);
 	uint32_t count = load_acquire(&host->adapter_count);
 	struct in_addr address = { htonl(host->ipv4) };
 	json_t *devices = json_array();
@@ -169,13 +168,15 @@ static json_t *describe_processes(const struct fabric *fabric, uint32_t host)
 static json_t *describe_hosts(const struct fabric *fabric, bool all)
 {
 	json_t *hosts = json_array();
+	const struct host *host;
 
-	for (uint32_t i = 0; fabric_host(fabric, i); i++) {
+	for (uint32_t i = 0; (host = fabric_host(fabric, i)); i++) {
 		json_t *processes = describe_processes(fabric, i);
 
 		if (all || !i || json_array_size(processes))
 			json_array_append_new(
-				hosts, describe_host(fabric, i, processes));
+				hosts,
+				describe_host(fabric, i, host, processes));
 		else
 			json_decref(processes);
 	}
