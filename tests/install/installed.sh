@@ -18,11 +18,12 @@ runs_the_demo() {
 		user=(as_uid "$unused_uid" "${user[@]}")
 	fi
 	assert_matches "$("${user[@]}" demo/softhca --version)" '^softhca [0-9]'
-	for part in verbs ethernet; do
+	for part in verbs ethernet noisy-cable; do
 		"${user[@]}" "scripts/demo-$part" demo
 	done >output
 	assert_matches "$(<output)" 'state:.*PORT_ACTIVE'
 	assert_matches "$(<output)" '^1000 iters in '
+	assert_contains "$(<output)" PortFECCorrectedSymbolCtr
 	assert_matches "$(<output)" '^ 65536 +10000 '
 	assert_contains "$(demo/softhca run --private printenv LD_PRELOAD)" "$1/lib"
 }
