@@ -21,12 +21,9 @@ enum {
 	POINTS
 };
 
-static struct ibv_counters *count_dns(const struct port *port)
+static struct ibv_flow *count_dns(struct ibv_qp *qp,
+				  struct ibv_counters *counters)
 {
-	struct ibv_counters_init_attr init = { 0 };
-	struct ibv_counters *counters =
-		need(ibv_create_counters(port->context, &init),
-		     "ibv_create_counters");
 	struct ibv_counter_attach_attr points[POINTS] = {
 		{ .counter_desc = IBV_COUNTER_PACKETS, .index = PACKETS },
 		{ .counter_desc = IBV_COUNTER_BYTES, .index = BYTES },
@@ -53,9 +50,7 @@ static struct ibv_counters *count_dns(const struct port *port)
 						     NULL),
 		      "ibv_attach_counters_point_flow");
 	/* A frame counts even though this QP has no buffer for it. */
-	need(ibv_create_flow(raw_qp_create(port, 1), &flow.attr),
-	     "ibv_create_flow");
-	return counters;
+	return need(ibv_create_flow(qp, &flow.attr), "ibv_create_flow");
 }
 
 static void send_mix(const struct port *port)
@@ -74,7 +69,7 @@ static void send_mix(const struct port *port)
 	}
 	for (int i = 0; i < BURSTS; i++)
 		sender_burst(sender, 0, FRAME_LENGTH);
-	sender_drain(sender);
+	sender_destroy(sender);
 	printf("sent %d frames of %d bytes, a quarter of them to UDP port %d\n",
 	       BURSTS * BURST, FRAME_LENGTH, DNS_PORT);
 }
@@ -83,7 +78,12 @@ int main(int argc, char **argv)
 {
 	const char *device = argc > 1 ? argv[1] : "mlx5_1";
 	struct port receiving = port_open(device), sending = port_open(device);
-	struct ibv_counters *counters = count_dns(&receiving);
+	struct ibv_counters_init_attr init = { 0 };
+	struct ibv_counters *counters =
+		need(ibv_create_counters(receiving.context, &init),
+		     "ibv_create_counters");
+	struct ibv_qp *qp = raw_qp_create(&receiving, 1);
+	struct ibv_flow *flow = count_dns(qp, counters);
 	uint64_t values[POINTS];
 
 	send_mix(&sending);
@@ -93,5 +93,11 @@ int main(int argc, char **argv)
 	      "ibv_read_counters");
 	printf("counted %" PRIu64 " packets, %" PRIu64 " bytes\n",
 	       values[PACKETS], values[BYTES]);
+
+	check(ibv_destroy_flow(flow), "ibv_destroy_flow");
+	check(ibv_destroy_counters(counters), "ibv_destroy_counters");
+	raw_qp_destroy(qp);
+	port_close(&sending);
+	port_close(&receiving);
 	return 0;
 }

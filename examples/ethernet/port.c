@@ -44,6 +44,12 @@ struct port port_open(const char *device)
 	return port;
 }
 
+void port_close(const struct port *port)
+{
+	check(ibv_dealloc_pd(port->pd), "ibv_dealloc_pd");
+	check(ibv_close_device(port->context) ? errno : 0, "ibv_close_device");
+}
+
 struct ibv_qp *raw_qp_create(const struct port *port, uint32_t send_depth)
 {
 	struct ibv_cq *cq = need(
@@ -68,4 +74,12 @@ struct ibv_qp *raw_qp_create(const struct port *port, uint32_t send_depth)
 	attr.qp_state = IBV_QPS_RTS;
 	check(ibv_modify_qp(qp, &attr, IBV_QP_STATE), "RTS");
 	return qp;
+}
+
+void raw_qp_destroy(struct ibv_qp *qp)
+{
+	struct ibv_cq *cq = qp->send_cq;
+
+	check(ibv_destroy_qp(qp), "ibv_destroy_qp");
+	check(ibv_destroy_cq(cq), "ibv_destroy_cq");
 }

@@ -27,8 +27,10 @@ struct port {
 
 /* Port 1 of the device. */
 struct port port_open(const char *device);
+void port_close(const struct port *port);
 /* A raw packet QP that is ready to send, and has no receive buffers. */
 struct ibv_qp *raw_qp_create(const struct port *port, uint32_t send_depth);
+void raw_qp_destroy(struct ibv_qp *qp);
 
 /* The addresses and ports of one UDP conversation, in host order. */
 struct conversation {
@@ -49,6 +51,7 @@ void put_vxlan(uint8_t *at, const uint8_t *end, const uint8_t dest[ETH_ALEN],
 
 struct sender {
 	struct ibv_qp *qp;
+	struct ibv_mr *mr;
 	/* The caller writes its frames here. */
 	uint8_t (*slots)[SLOT_SIZE];
 	uint32_t bursts_in_flight;
@@ -61,10 +64,12 @@ struct sender *sender_create(const struct port *port, uint32_t slot_count);
 void sender_burst(struct sender *sender, uint32_t first_slot, uint32_t length);
 /* Wait until all that was posted has gone. */
 void sender_drain(struct sender *sender);
+void sender_destroy(struct sender *sender);
 
 /* Receive queues behind an indirection table, with one CQ. */
 struct receiver {
 	struct ibv_pd *pd;
+	struct ibv_mr *mr;
 	struct ibv_cq *cq;
 	struct ibv_wq *queues[RECEIVE_QUEUES];
 	struct ibv_rwq_ind_table *table;
@@ -80,3 +85,4 @@ struct ibv_qp *receiver_hash_qp(const struct receiver *receiver,
 				uint64_t fields);
 /* Count what has come, and post its buffers again. Returns how many. */
 int receiver_poll(struct receiver *receiver);
+void receiver_destroy(struct receiver *receiver);

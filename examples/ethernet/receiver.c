@@ -53,6 +53,7 @@ struct receiver *receiver_create(const struct port *port)
 				 "ibv_reg_mr");
 
 	receiver->pd = port->pd;
+	receiver->mr = mr;
 	receiver->cq = need(ibv_create_cq(port->context, SLOTS, NULL, NULL, 0),
 			    "ibv_create_cq");
 	for (int i = 0; i < RECEIVE_QUEUES; i++)
@@ -117,4 +118,18 @@ int receiver_poll(struct receiver *receiver)
 	for (int i = 0; i < RECEIVE_QUEUES; i++)
 		post(receiver->queues[i], lists[i]);
 	return count;
+}
+
+void receiver_destroy(struct receiver *receiver)
+{
+	void *memory = receiver->mr->addr;
+
+	check(ibv_destroy_rwq_ind_table(receiver->table),
+	      "ibv_destroy_rwq_ind_table");
+	for (int i = 0; i < RECEIVE_QUEUES; i++)
+		check(ibv_destroy_wq(receiver->queues[i]), "ibv_destroy_wq");
+	check(ibv_destroy_cq(receiver->cq), "ibv_destroy_cq");
+	check(ibv_dereg_mr(receiver->mr), "ibv_dereg_mr");
+	free(memory);
+	free(receiver);
 }

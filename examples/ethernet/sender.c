@@ -11,16 +11,16 @@ struct sender *sender_create(const struct port *port, uint32_t slot_count)
 {
 	struct sender *sender = need(calloc(1, sizeof(*sender)), "calloc");
 	size_t size = (size_t)slot_count * SLOT_SIZE;
-	struct ibv_mr *mr;
 
 	sender->qp = raw_qp_create(port, MAX_BURSTS_IN_FLIGHT * BURST);
 	sender->slots = need(aligned_alloc(SLOT_SIZE, size), "aligned_alloc");
 	memset(sender->slots, 0, size);
-	mr = need(ibv_reg_mr(port->pd, sender->slots, size, 0), "ibv_reg_mr");
+	sender->mr = need(ibv_reg_mr(port->pd, sender->slots, size, 0),
+			  "ibv_reg_mr");
 	for (int i = 0; i < BURST; i++) {
 		bool last = i == BURST - 1;
 
-		sender->pieces[i].lkey = mr->lkey;
+		sender->pieces[i].lkey = sender->mr->lkey;
 		sender->requests[i] = (struct ibv_send_wr){
 			.next = last ? NULL : &sender->requests[i + 1],
 			.sg_list = &sender->pieces[i],
@@ -61,4 +61,13 @@ void sender_burst(struct sender *sender, uint32_t first_slot, uint32_t length)
 void sender_drain(struct sender *sender)
 {
 	wait_for_bursts(sender, 0);
+}
+
+void sender_destroy(struct sender *sender)
+{
+	sender_drain(sender);
+	raw_qp_destroy(sender->qp);
+	check(ibv_dereg_mr(sender->mr), "ibv_dereg_mr");
+	free(sender->slots);
+	free(sender);
 }

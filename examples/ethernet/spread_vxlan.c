@@ -77,5 +77,10 @@ int main(int argc, char **argv)
 	show_shares("outer hash", ADDRESSES_AND_PORTS, sender, receiver);
 	show_shares("inner hash", ADDRESSES_AND_PORTS | IBV_RX_HASH_INNER,
 		    sender, receiver);
+
+	sender_destroy(sender);
+	receiver_destroy(receiver);
+	port_close(&sending);
+	port_close(&receiving);
 	return 0;
 }

@@ -9,3 +9,15 @@ test_demo() {
 	assert_matches "$stdout" '^outer hash .* 100\.0%'
 	assert_matches "$stdout" '^inner hash( +2[0-9]\.[0-9]%){4}$'
 }
+
+# On hardware, raw packet QPs do need a privilege.
+# variants: default sanitize
+test_they_pass_the_checks() {
+	local example
+
+	for example in count_flow spread_vxlan; do
+		assert_status 0 softhca run --private --check --ignore privilege -- \
+			"$BUILD/examples/ethernet/$example"
+		assert_equal "$stderr" ''
+	done
+}
