@@ -51,11 +51,9 @@ static const char *translate(const char *name, char text[INET_ADDRSTRLEN])
 	return inet_ntop(AF_INET, &address, text, INET_ADDRSTRLEN);
 }
 
-/* The machine's own addresses, 127.0.0.1 among them, keep their names. */
-static bool find_name(const void *bytes, char name[ADDRESS_NAME_SIZE])
+bool find_owner(const void *bytes, struct address_owner *owner)
 {
 	const struct fabric *fabric;
-	struct address_owner owner;
 	uint32_t ipv4;
 
 	memcpy(&ipv4, bytes, sizeof(ipv4));
@@ -64,9 +62,17 @@ static bool find_name(const void *bytes, char name[ADDRESS_NAME_SIZE])
 	    (ipv4 & IN_CLASSB_NET) == LOOPBACK_NETWORK)
 		return false;
 	fabric = running_fabric();
-	if (!fabric || !address_find(fabric, ipv4, &owner))
+	return fabric && address_find(fabric, ipv4, owner);
+}
+
+/* The machine's own addresses, 127.0.0.1 among them, keep their names. */
+static bool find_name(const void *bytes, char name[ADDRESS_NAME_SIZE])
+{
+	struct address_owner owner;
+
+	if (!find_owner(bytes, &owner))
 		return false;
-	address_name(fabric, owner, name);
+	address_name(fabric_attachment()->fabric, owner, name);
 	return true;
 }
 

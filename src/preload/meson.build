@@ -1,4 +1,5 @@
 preload_sources = files(
+  'datagram_calls.c',
   'descriptor_calls.c',
   'descriptors.c',
   'directory_calls.c',

@@ -1,8 +1,12 @@
-/* Sending and receiving on RDMA netlink. Linux serves its other calls. */
+/*
+ * Sending and receiving on RDMA netlink, whose other calls Linux serves, and
+ * sending datagrams to simulated hosts.
+ */
 
 #include <pthread.h>
 
 #include "kernel/netlink/socket.h"
+#include "preload/datagram_calls.h"
 #include "preload/descriptors.h"
 #include "preload/interpose.h"
 
@@ -47,19 +51,6 @@ static APART ssize_t receive_message(struct file *file, int fd,
 	return libc_result((int)result);
 }
 
-static APART ssize_t send_bytes(struct file *file, int fd, const void *data,
-				size_t size, int flags, const void *address,
-				socklen_t address_size)
-{
-	struct iovec piece = { (void *)data, size };
-	const struct msghdr message = { .msg_name = (void *)address,
-					.msg_namelen = address_size,
-					.msg_iov = &piece,
-					.msg_iovlen = 1 };
-
-	return send_message(file, fd, &message, flags);
-}
-
 static APART ssize_t receive_bytes(struct file *file, int fd, void *data,
 				   size_t size, int flags, void *address,
 				   socklen_t *address_size)
@@ -81,28 +72,38 @@ static APART ssize_t receive_bytes(struct file *file, int fd, void *data,
 WRAP(ssize_t, sendmsg, int fd, const struct msghdr *message, int flags)
 {
 	struct file *file = netlink_get(fd);
+	struct sourced_message sourced;
 
-	return file ? send_message(file, fd, message, flags)
-		    : NEXT(sendmsg)(fd, message, flags);
+	if (file)
+		return send_message(file, fd, message, flags);
+	if (datagram_add_source(fd, message, &sourced))
+		message = &sourced.message;
+	return NEXT(sendmsg)(fd, message, flags);
 }
 
 WRAP(ssize_t, sendto, int fd, const void *data, size_t size, int flags,
      const void *address, socklen_t address_size)
 {
+	struct iovec piece = { (void *)data, size };
+	const struct msghdr message = { .msg_name = (void *)address,
+					.msg_namelen = address_size,
+					.msg_iov = &piece,
+					.msg_iovlen = 1 };
 	struct file *file = netlink_get(fd);
+	struct sourced_message sourced;
 
-	return file ? send_bytes(file, fd, data, size, flags, address,
-				 address_size)
-		    : NEXT(sendto)(fd, data, size, flags, address,
-				   address_size);
+	if (file)
+		return send_message(file, fd, &message, flags);
+	if (datagram_add_source(fd, &message, &sourced))
+		return NEXT(sendmsg)(fd, &sourced.message, flags);
+	return NEXT(sendto)(fd, data, size, flags, address, address_size);
 }
 
 WRAP(ssize_t, send, int fd, const void *data, size_t size, int flags)
 {
-	struct file *file = netlink_get(fd);
-
-	return file ? send_bytes(file, fd, data, size, flags, NULL, 0)
-		    : NEXT(send)(fd, data, size, flags);
+	return descriptor_is_listed(fd)
+		       ? wrap_sendto(fd, data, size, flags, NULL, 0)
+		       : NEXT(send)(fd, data, size, flags);
 }
 
 WRAP(ssize_t, recvmsg, int fd, struct msghdr *message, int flags)

@@ -181,3 +181,25 @@ test_a_stopped_fabric_removes_the_device() {
 	wait "$job" || true
 	assert_contains "$(<errors)" 'cma detected device removal'
 }
+
+# variants: default
+test_datagrams_come_from_the_hosts_own_address() {
+	need python3
+	softhca up >/dev/null
+	on server true
+	assert_status 0 on client python3 -c '
+from socket import *
+for name in "server", "server-ib0", "127.0.0.1":
+    receiver, loose, connected, bound = (socket(AF_INET, SOCK_DGRAM) for _ in range(4))
+    receiver.bind((name, 0))
+    to = receiver.getsockname()
+    loose.sendto(b"a", to)
+    connected.connect(to)
+    connected.send(b"b")
+    bound.bind(("127.0.0.9", 0))
+    bound.sendto(b"c", to)
+    print(*(source[0] for _, source in sorted(receiver.recvfrom(1) for _ in range(3))))'
+	assert_equal "$stdout" '127.1.0.2 127.1.0.2 127.0.0.9
+127.2.0.2 127.2.0.2 127.0.0.9
+127.0.0.1 127.0.0.1 127.0.0.9'
+}

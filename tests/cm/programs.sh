@@ -5,7 +5,7 @@
 # shellcheck source=tests/cm/common.sh
 . "$ROOT/tests/cm/common.sh"
 
-declare server_output client_output
+declare server_output client_output stdout stderr
 
 rping_between() {
 	meet 40000 40000 rping -s -V -S 400 -C 100 "$@" ::: \
@@ -137,6 +137,51 @@ test_rstream_without_blocking() {
 	each_device rstream_between -T n
 }
 
+riostream_between() {
+	local options=(-T v -S 65536 -C 20 -I 1)
+
+	meet 1310720 1310720 riostream "${options[@]}" ::: \
+		riostream "${options[@]}" -s "$(address_of server)"
+	assert_matches "$client_output" '^custom +64k +20 +1 '
+}
+
+# variants: default rdma-core
+test_riostream() {
+	need riostream
+	each_device riostream_between
+}
+
+is_bound_to_udp() {
+	[[ $(ss -Hlun "sport = $1") ]]
+}
+
+# udpong_bound_to ADDRESS. The first datagrams go over UDP, and the rest over UD.
+# The server never ends.
+udpong_bound_to() {
+	local device=mlx5_0 before port
+
+	softhca up >/dev/null
+	before=$(port_bytes) port=$(free_port)
+	on server udpong -T b -p "$port" -b "$1" &>server.out &
+	wait_until is_bound_to_udp "$port"
+	assert_status 0 on client udpong -T b -T e -p "$port" -s server-ib0 \
+		-S 1000 -C 200
+	assert_matches "$stdout" '^custom +1000 +[0-9]+ '
+	assert_lacks "$stderr$(<server.out)" softhca:
+	assert_moved "$before" 100000 100000
+}
+
+test_udpong() {
+	need udpong ss
+	udpong_bound_to server-ib0
+}
+
+# variants: default
+test_udpong_on_the_wildcard() {
+	need udpong ss
+	udpong_bound_to 0.0.0.0
+}
+
 rcopy_between() {
 	local before
 
@@ -153,6 +198,27 @@ test_rsockets_copy_a_file() {
 	need rcopy
 	head -c 1000000 /dev/urandom >original
 	each_device rcopy_between
+}
+
+# Its ids share the CQs of the first, which it destroys first. The server never
+# ends.
+cmtime_between() {
+	local before
+
+	before=$(port_bytes)
+	on server cmtime -c 20 &>server.out &
+	wait_until has_listener
+	assert_status 0 on client cmtime -c 20 -s "$(address_of server)"
+	assert_matches "$stdout" '^disconnect +: '
+	assert_lacks "$stdout" 'event:'
+	assert_lacks "$(grep -v 'is still in use' <<<"$stderr")" softhca:
+	assert_moved "$before" $((20 * 3 * 256)) $((20 * 2 * 256))
+}
+
+# variants: default
+test_cmtime() {
+	need cmtime
+	each_device cmtime_between
 }
 
 rdma_xserver_between() {

@@ -51,5 +51,16 @@ test_ud_events() { pingpong ud 1024 -e; }
 test_srq() { pingpong srq 4096; }
 test_srq_events() { pingpong srq 4096 -e; }
 
+# This one has other options, and other output.
+check_xsrq() {
+	local bytes=$((4096 * ITERATIONS)) options=(-s 4096 -n "$ITERATIONS")
+
+	[[ $device == mlx5_0 ]] || options+=(-g "$ROCE_GID_INDEX")
+	between_hosts "$bytes" "$bytes" ibv_xsrq_pingpong -d "$device" "${options[@]}"
+	assert_matches "$client_output" '^success$'
+}
+
+test_xsrq() { on_both_devices check_xsrq; }
+
 test_rc_on_demand() { pingpong rc 4096 --odp --prefetch; }
 test_rc_device_memory() { pingpong rc 4096 --dm; }
