@@ -85,7 +85,8 @@ static int dispatch(int argc, char **argv)
 {
 	if (argc < 1)
 		return report_bad_command(NULL);
-	if (!strcmp(argv[0], "--help") || !strcmp(argv[0], "-h"))
+	if (!strcmp(argv[0], "--help") || !strcmp(argv[0], "-h") ||
+	    !strcmp(argv[0], "help"))
 		return print_overview();
 	if (!strcmp(argv[0], "--version"))
 		return print_version();
