@@ -199,12 +199,13 @@ A fabric belongs to one user. Its programs trust each other with their memory.
 	that of the enclosing *run* or *env*, or else *node0*. Each process
 	replaces *%r* by its own rank: the first that is set of
 	*OMPI_COMM_WORLD_RANK*, *PMIX_RANK*, *PMI_RANK* and *SLURM_PROCID*, or 0.
+	The hosts of a topology also go by their numbers, from 0.
 
 *--mpi*
 	For a launcher such as *mpirun*: put each rank on its own host, and its
-	traffic on the fabric. The default of *--host* becomes *node%r*, and
-	variables of Open MPI and UCX are set, unless they are set already.
-	*softhca env --mpi* lists them.
+	traffic on the fabric. The default of *--host* becomes *node%r*, or *%r* on
+	a topology. Variables of Open MPI and UCX are set, unless they are set
+	already. *softhca env --mpi* lists them.
 
 *--ucx-mlx5*
 	Let UCX use *rc_mlx5* and *ud_mlx5*, which ring doorbells themselves.
@@ -292,7 +293,8 @@ A fabric belongs to one user. Its programs trust each other with their memory.
 	_COMMAND_. It may be repeated.
 
 *--time-scale* _FACTOR_
-	Multiply the acknowledgement and RNR timers of RC by 0.000001 to 1000.
+	Multiply RC's acknowledgement and RNR timers, and those of rdma_cm, by
+	0.000001 to 1000.
 
 *--capture* _FILE_
 	Capture the whole fabric for as long as _COMMAND_ runs.
@@ -338,6 +340,9 @@ A fabric belongs to one user. Its programs trust each other with their memory.
 	Carry *--quiet*, *--log*, *--check* and *--ignore* to the library.
 	*SOFTHCA_CHECK=1* reports findings and leaves the exit status alone.
 
+*SOFTHCA_TIME_SCALE_PPM*, *SOFTHCA_PCI_LINKS*
+	Carry *--time-scale*, in millionths, and *--ucx-mlx5* to the library.
+
 *UCX_FENCE_MODE*, *UCX_WARN_UNUSED_ENV_VARS*
 	Unless they are set, *run* and *env* make them *weak* and *n*. UCX's
 	strong fence needs DEVX, and older UCX lacks the first variable.
@@ -382,7 +387,7 @@ Measure latency between two hosts, from two terminals:
 
 ```
 softhca run --host a -- ib_send_lat
-softhca run --host b -- ib_send_lat localhost
+softhca run --host b -- ib_send_lat a
 ```
 
 Run a test suite on a fabric of its own:

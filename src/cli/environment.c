@@ -106,8 +106,11 @@ int environment_enter(struct target *target, const struct arguments *arguments)
 {
 	const char *const *option = arguments->option;
 	char library[PATH_MAX];
+	struct fabric *fabric = NULL;
 	int err = self_library_path(library);
 
+	if (!err && option[OPTION_MPI])
+		err = target_attach(target, NULL, &fabric);
 	if (err)
 		return err;
 	if (strpbrk(library, PRELOAD_SEPARATORS))
@@ -115,7 +118,8 @@ int environment_enter(struct target *target, const struct arguments *arguments)
 			      ENV_PRELOAD " cannot name '%s': move softhca to "
 					  "a path with no space or colon",
 			      library);
-	if (preload(library) || middleware_enter(arguments) ||
+	if (preload(library) ||
+	    middleware_enter(arguments, fabric && fabric->origin.digest) ||
 	    setenv(ENV_FABRIC_DIRECTORY, target->directory, true) ||
 	    (option[OPTION_HOST] &&
 	     setenv(ENV_HOST, option[OPTION_HOST], true)) ||

@@ -4,8 +4,6 @@
 
 #include "fabric/client.h"
 
-#define HOST_OF_RANK "node%r"
-
 const struct middleware_setting middleware_settings[] = {
 	/*
 	 * On an adapter without DEVX, the strong fence that newer UCX prefers
@@ -37,7 +35,7 @@ bool middleware_applies(const struct middleware_setting *setting,
 	       arguments->option[setting->option];
 }
 
-int middleware_enter(const struct arguments *arguments)
+int middleware_enter(const struct arguments *arguments, bool has_topology)
 {
 	const char *const *option = arguments->option;
 
@@ -51,6 +49,6 @@ int middleware_enter(const struct arguments *arguments)
 		return setenv("UCX_NET_DEVICES", "mlx5_1:1", false) ||
 		       setenv("UCX_IB_GID_INDEX", "3", false);
 	if (option[OPTION_MPI] && !option[OPTION_HOST])
-		return setenv(ENV_HOST, HOST_OF_RANK, true);
+		return setenv(ENV_HOST, has_topology ? "%r" : "node%r", true);
 	return 0;
 }

@@ -23,4 +23,4 @@ bool middleware_applies(const struct middleware_setting *setting,
  * Set what the given options ask for. A variable of the middleware that is
  * set already keeps its value. Returns 0, or -1 with errno set.
  */
-int middleware_enter(const struct arguments *arguments);
+int middleware_enter(const struct arguments *arguments, bool has_topology);

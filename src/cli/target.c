@@ -192,7 +192,9 @@ int target_attach_current(struct target *target, struct fabric **fabric,
 		*host = fabric_find_host(*fabric, name);
 		return err;
 	}
-	*host = hosts_find_by_adapter(*fabric, name);
+	*host = hosts_find_by_number(*fabric, name);
+	if (*host == FABRIC_NONE)
+		*host = hosts_find_by_adapter(*fabric, name);
 	if (*host != FABRIC_NONE)
 		return 0;
 	return refuse(-ENXIO,

@@ -6,6 +6,7 @@
 #include "daemon/default_fabric.h"
 #include "daemon/port_settings.h"
 #include "daemon/settle.h"
+#include "daemon/topology/hosts.h"
 #include "fabric/port.h"
 #include "mgmt/cable.h"
 
@@ -168,8 +169,10 @@ int operator_admit_host(struct server *server, const char *name,
 	const struct host *host;
 	int err;
 
-	if (fabric->origin.digest)
-		return -ENXIO;
+	if (fabric->origin.digest) {
+		*index = hosts_find_by_number(fabric, name);
+		return *index == FABRIC_NONE ? -ENXIO : 0;
+	}
 	err = default_fabric_plug_in(fabric, name, index);
 	if (err)
 		return err;

@@ -17,8 +17,8 @@ int operator_perform(struct server *server,
 
 /*
  * For REQUEST_ATTACH, when fabric_find_host() does not know `name`. The default
- * fabric plugs the host in. Returns 0, -ENOSPC, -ENOMEM, or -ENXIO on a fabric
- * made from a topology, whose hosts are fixed.
+ * fabric plugs the host in. A topology's hosts are fixed, but also go by their
+ * numbers. Returns 0, -ENOSPC, -ENOMEM, or -ENXIO for a host that it lacks.
  */
 int operator_admit_host(struct server *server, const char *name,
 			uint32_t *index);

@@ -69,3 +69,15 @@ test_the_users_settings_win() {
 	assert_equal "$(eval "$(softhca env --mpi)" && "${show[@]}")" \
 		'ib,self ucx node%r'
 }
+
+test_ranks_take_a_topologys_hosts_in_order() {
+	local job=(softhca run --topology fat-tree:8 --mpi -- env)
+	local description=/sys/class/infiniband/mlx5_0/node_desc
+
+	assert_equal "$("${job[@]}" cat $description)" 'node0001 mlx5_0'
+	assert_equal "$("${job[@]}" PMIX_RANK=7 cat $description)" 'node0008 mlx5_0'
+	assert_status 1 "${job[@]}" PMIX_RANK=8 cat $description
+	assert_contains "$stderr" "the topology has no host '8'"
+	assert_equal "$(softhca run --topology fat-tree:8 --host 2 cat $description)" \
+		'node0003 mlx5_0'
+}

@@ -5,6 +5,7 @@
 #include <inttypes.h>
 #include <search.h>
 #include <stdio.h>
+#include <stdlib.h>
 
 #include "daemon/build.h"
 #include "daemon/topology/node_name.h"
@@ -149,4 +150,14 @@ uint32_t hosts_find_by_adapter(const struct fabric *fabric, const char *name)
 		if (node->type == NODE_ADAPTER && node_goes_by(node, name))
 			return node->host;
 	return FABRIC_NONE;
+}
+
+uint32_t hosts_find_by_number(const struct fabric *fabric, const char *name)
+{
+	char *end;
+	unsigned long number = strtoul(name, &end, 10);
+
+	return end > name && !*end && number < fabric->hosts.count
+		       ? number
+		       : FABRIC_NONE;
 }

@@ -11,3 +11,5 @@ int hosts_assign(struct fabric *fabric);
 
 /* The host of the first adapter with this description or GUID; FABRIC_NONE. */
 uint32_t hosts_find_by_adapter(const struct fabric *fabric, const char *name);
+/* The host whose index, in decimal, is `name`; FABRIC_NONE. */
+uint32_t hosts_find_by_number(const struct fabric *fabric, const char *name);
