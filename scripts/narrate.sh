@@ -19,3 +19,11 @@ show() {
 	prompt "$@"
 	timeout --foreground 40 "$@"
 }
+
+# exits_with STATUS COMMAND...: for a command that is meant to fail.
+exits_with() {
+	local status=0
+
+	"${@:2}" || status=$?
+	((status == $1))
+}

@@ -29,3 +29,9 @@ test_three_bugs() {
 	) >output 2>&1
 	diff <(grep -v '^\$ ' <<<"$transcript" | blur) <(blur <output)
 }
+
+test_demo() {
+	assert_status 0 "$ROOT/scripts/demo-debugging" "$BUILD"
+	assert_contains "$stdout" 'ends 64 bytes past rkey'
+	assert_contains "$stdout" 'changed before its completion was polled'
+}

@@ -8,7 +8,7 @@
 runs_the_demo() {
 	local user=(env -i PATH=/usr/bin:/bin) part
 
-	need ibv_devinfo ibv_rc_pingpong ib_write_bw
+	need ibv_devinfo ibv_rc_pingpong ib_write_bw rping
 	mkdir -p demo/examples/ethernet
 	ln -s "$1/bin/softhca" demo
 	cp "$BUILD"/examples/ethernet/{count_flow,spread_vxlan} demo/examples/ethernet
