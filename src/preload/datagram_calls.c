@@ -50,7 +50,7 @@ bool datagram_add_source(int fd, const struct msghdr *message,
 			 struct sourced_message *sourced)
 {
 	struct in_pktinfo info = { 0 };
-	struct sockaddr_in source;
+	struct sockaddr_in source = { 0 };
 	struct cmsghdr *header;
 
 	if (!message || message->msg_controllen ||
@@ -71,7 +71,7 @@ bool datagram_add_source(int fd, const struct msghdr *message,
 
 WRAP(int, connect, int fd, const void *address, socklen_t size)
 {
-	struct sockaddr_in source;
+	struct sockaddr_in source = { 0 };
 
 	/* A socket that has a port number cannot be bound again. */
 	if (choose_source(fd, address, size, &source) && !source.sin_port &&
