@@ -8,7 +8,8 @@
 #include "daemon/topology/net_file.h"
 
 #define ADVICE                                                                 \
-	"end it with `softhca down`, or use --private or another --fabric"
+	"end it with `softhca down --fabric %s`, or use --private or "         \
+	"another --fabric"
 
 int blueprint_load(struct blueprint *blueprint,
 		   const struct arguments *arguments)
@@ -74,20 +75,22 @@ void blueprint_report_misfit(const struct blueprint *blueprint,
 
 	if (!sm_fits(blueprint, fabric))
 		log_line("fabric '%s' is running with --sm %s: " ADVICE, name,
-			 fabric->sm_node == FABRIC_NONE ? "none" : "builtin");
+			 fabric->sm_node == FABRIC_NONE ? "none" : "builtin",
+			 name);
 	else if (!roce_fits(blueprint, fabric))
 		log_line("fabric '%s' is running with %s: " ADVICE, name,
 			 roce_is_on(&fabric->roce) ? "another --roce or --allow"
-						   : "no --roce");
+						   : "no --roce",
+			 name);
 	else if (!origin->digest)
 		log_line("fabric '%s' is running with no --topology: " ADVICE,
-			 name);
+			 name, name);
 	else if (origin->adapters)
 		log_line("fabric '%s' is running with --topology %.*s "
 			 "--adapters %u: " ADVICE,
-			 name, size, origin->topology, origin->adapters);
+			 name, size, origin->topology, origin->adapters, name);
 	else
 		log_line("fabric '%s' is running with another --topology, read "
 			 "from %.*s: " ADVICE,
-			 name, size, origin->topology);
+			 name, size, origin->topology, name);
 }

@@ -27,9 +27,10 @@ static int serve_here(const struct target *target,
 	closefrom(STDERR_FILENO + 1);
 	err = daemon_start(target->directory, &options);
 	if (err == -EADDRINUSE)
-		log_line("fabric '%s' is already running: end it with "
-			 "`softhca down`, or leave out --foreground",
-			 target->name);
+		log_line(
+			"fabric '%s' is already running: end it with "
+			"`softhca down --fabric %s`, or leave out --foreground",
+			target->name, target->name);
 	if (err)
 		return EXIT_FAILURE;
 	announce(target);
