@@ -17,10 +17,12 @@ static void print_export(const char *name, const char *value)
 
 static int env(const struct arguments *arguments)
 {
+	struct fabric *fabric;
 	struct target target;
 
 	if (target_connect(&target, arguments) ||
-	    environment_enter(&target, arguments))
+	    environment_enter(&target, arguments) ||
+	    target_attach(&target, NULL, &fabric))
 		return EXIT_FAILURE;
 	for (const char *const *name = environment_variables; *name; name++) {
 		const char *value = getenv(*name);
@@ -30,7 +32,7 @@ static int env(const struct arguments *arguments)
 	}
 	for (const struct middleware_setting *setting = middleware_settings;
 	     setting->variable; setting++)
-		if (middleware_applies(setting, arguments))
+		if (middleware_applies(setting, arguments, fabric))
 			print_export(setting->variable,
 				     getenv(setting->variable));
 	return EXIT_SUCCESS;

@@ -118,8 +118,7 @@ int environment_enter(struct target *target, const struct arguments *arguments)
 			      ENV_PRELOAD " cannot name '%s': move softhca to "
 					  "a path with no space or colon",
 			      library);
-	if (preload(library) ||
-	    middleware_enter(arguments, fabric && fabric->origin.digest) ||
+	if (preload(library) || middleware_enter(arguments, fabric) ||
 	    setenv(ENV_FABRIC_DIRECTORY, target->directory, true) ||
 	    (option[OPTION_HOST] &&
 	     setenv(ENV_HOST, option[OPTION_HOST], true)) ||

@@ -23,32 +23,38 @@ const struct middleware_setting middleware_settings[] = {
 	{ OPTION_MPI, "OMPI_MCA_rmaps_base_oversubscribe", "1" },
 	{ OPTION_MPI, "PRTE_MCA_rmaps_default_mapping_policy",
 	  ":oversubscribe" },
+	/* Only this port, of the default host, reaches other machines. */
+	{ MIDDLEWARE_MPI_OVER_ROCE, "UCX_NET_DEVICES", "mlx5_1:1" },
+	{ MIDDLEWARE_MPI_OVER_ROCE, "UCX_IB_GID_INDEX", "3" },
 	/* See kernel/sysfs/pci_link.h. */
 	{ OPTION_UCX_MLX5, ENV_PCI_LINKS, "1" },
 	{ 0 },
 };
 
 bool middleware_applies(const struct middleware_setting *setting,
-			const struct arguments *arguments)
+			const struct arguments *arguments,
+			const struct fabric *fabric)
 {
+	if (setting->option == MIDDLEWARE_MPI_OVER_ROCE)
+		return arguments->option[OPTION_MPI] &&
+		       roce_is_on(&fabric->roce);
 	return setting->option == MIDDLEWARE_ALWAYS ||
 	       arguments->option[setting->option];
 }
 
-int middleware_enter(const struct arguments *arguments, bool has_topology)
+int middleware_enter(const struct arguments *arguments,
+		     const struct fabric *fabric)
 {
 	const char *const *option = arguments->option;
 
 	for (const struct middleware_setting *setting = middleware_settings;
 	     setting->variable; setting++)
-		if (middleware_applies(setting, arguments) &&
+		if (middleware_applies(setting, arguments, fabric) &&
 		    setenv(setting->variable, setting->value, false))
 			return -1;
-	/* Only this port, of the default host, reaches other machines. */
-	if (option[OPTION_MPI] && option[OPTION_ROCE])
-		return setenv("UCX_NET_DEVICES", "mlx5_1:1", false) ||
-		       setenv("UCX_IB_GID_INDEX", "3", false);
-	if (option[OPTION_MPI] && !option[OPTION_HOST])
-		return setenv(ENV_HOST, has_topology ? "%r" : "node%r", true);
-	return 0;
+	if (!option[OPTION_MPI] || option[OPTION_HOST] ||
+	    roce_is_on(&fabric->roce))
+		return 0;
+	/* A topology's hosts have names of their own, and go by number too. */
+	return setenv(ENV_HOST, fabric->origin.digest ? "%r" : "node%r", true);
 }

@@ -57,6 +57,15 @@ test_a_running_fabric_must_match() {
 	assert_contains "$stderr" 'running with another --roce or --allow'
 }
 
+test_mpi_uses_the_port_of_a_running_fabric() {
+	# shellcheck disable=SC2016 # The inner shell expands them.
+	local show=(sh -c 'echo "$UCX_NET_DEVICES $UCX_IB_GID_INDEX [$SOFTHCA_HOST]"')
+
+	softhca up --roce "$subnet.2"
+	assert_equal "$(softhca run --mpi -- "${show[@]}")" 'mlx5_1:1 3 []'
+	assert_equal "$(eval "$(softhca env --mpi)" && "${show[@]}")" 'mlx5_1:1 3 []'
+}
+
 test_local_peers_use_no_socket() {
 	need ibv_rc_pingpong
 	. "$ROOT/scripts/pair.sh"
