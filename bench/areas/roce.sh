@@ -59,21 +59,27 @@ row_roce_loss() {
 	versus lossless "$(roce_bandwidth cut_runs 3000)" '>= 0.2'
 }
 
-# on_rxe DEVICE PROGRAM OUTPUT SIZE ITERATIONS
 on_rxe() {
-	local command=("$2" -d "$1" -F --output="$3" -s "$4" -n "$5")
+	pinned_pair "$@" -d rxe0 ::: "$@" -d rxe0
+}
 
-	pinned_pair "${command[@]}" ::: "${command[@]}" | convert x
+# Microseconds, from a pingpong's output. perftest's latency tests cannot always
+# find the clock rate of an emulated CPU.
+one_way() {
+	awk '/usec\/iter/ { print $(NF - 1) / 2 }'
 }
 
 # Only where `rdma link add rxe0 type rxe netdev INTERFACE` has been run.
 row_rxe() {
+	local pingpong=(ibv_rc_pingpong -s 8 -n 2000)
+
 	touch "$samples"
 	[[ -e /sys/class/infiniband/rxe0 ]] || return 0
-	figure 'ib_send_lat on one machine, 8 B' us \
-		"$(perftest ib_send_lat latency 8 2000)"
-	versus Soft-RoCE "$(on_rxe rxe0 ib_send_lat latency 8 2000)"
+	figure 'ibv_rc_pingpong on one machine, 8 B' us \
+		"$(on_softhca "${pingpong[@]}" -d mlx5_0 | one_way)"
+	versus Soft-RoCE "$(on_rxe "${pingpong[@]}" -g 1 | one_way)"
 	figure 'ib_write_bw on one machine, 64 KiB' MiB/s \
-		"$(perftest ib_write_bw bandwidth 65536 2000)"
-	versus Soft-RoCE "$(on_rxe rxe0 ib_write_bw bandwidth 65536 2000)"
+		"$(perftest ib_write_bw bandwidth 65536 1000)"
+	versus Soft-RoCE "$(on_rxe ib_write_bw -F --output=bandwidth -n 1000 |
+		convert x)"
 }
