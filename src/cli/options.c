@@ -138,14 +138,23 @@ void choices_add(char list[CHOICES_SIZE], const char *prefix, const char *word)
 		 length ? ", " : "", prefix, word);
 }
 
-static void report_bad_option(char **argv, const struct option *known)
+/* The id for what getopt_long() gives, or a negative number. */
+static int id_of(int code, uint64_t taken)
+{
+	if (code == 'w' && (taken & TAKES(WRITE)))
+		return OPTION_WRITE;
+	return code == 'h' ? OPTION_HELP : code - FIRST_CODE;
+}
+
+static void report_bad_option(char **argv, const struct option *known,
+			      uint64_t taken)
 {
 	char choices[CHOICES_SIZE] = "";
 	char letter[] = { '-', (char)optopt, '\0' };
+	int id = id_of(optopt, taken);
 
-	if (optopt >= FIRST_CODE) {
-		const struct option_info *info =
-			&option_infos[optopt - FIRST_CODE];
+	if (id >= 0) {
+		const struct option_info *info = &option_infos[id];
 
 		log_line("--%s %s", info->name,
 			 info->value ? "needs a value" : "takes no value");
@@ -176,12 +185,10 @@ bool options_parse(int argc, char **argv, uint64_t taken, bool stop_at_operand,
 	snprintf(letters, sizeof(letters), "%sh%s", stop_at_operand ? "+" : "",
 		 taken & TAKES(WRITE) ? "w:" : "");
 	while ((code = getopt_long(argc, argv, letters, known, NULL)) != -1) {
-		int id = code == 'h'   ? OPTION_HELP
-			 : code == 'w' ? OPTION_WRITE
-				       : code - FIRST_CODE;
+		int id = id_of(code, taken);
 
 		if (id < 0) {
-			report_bad_option(argv, known);
+			report_bad_option(argv, known, taken);
 			return false;
 		}
 		if (option_infos[id].check && !option_infos[id].check(optarg))

@@ -34,6 +34,8 @@ test_wrong_commands_and_options() {
 	refuses "no option '--jsn': choose from --fabric, --all, --json" status --jsn
 	refuses "no option '-x'" run -x true
 	refuses '--host needs a value' run --host
+	refuses '--write needs a value' capture -w
+	refuses "no option '-w'" status -w
 	refuses '--json takes no value' status --json=yes
 	refuses "'lab' is one word too many" up lab
 	refuses 'needs a command' run --private --

@@ -156,8 +156,9 @@ static int run_under_library(char *name)
 	char *argv[] = { "softhca", "sysfs", "--", name, NULL };
 	char executable[PATH_MAX];
 
-	if (realpath("/proc/self/exe", executable))
-		execv(executable, argv);
+	if (self_executable_path(executable))
+		return EXIT_FAILURE;
+	execv(executable, argv);
 	return refuse(EXIT_FAILURE, "cannot run softhca under its library: %m");
 }
 
