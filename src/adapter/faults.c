@@ -66,8 +66,9 @@ static bool has_subject(const struct qp *qp, uint64_t event)
 {
 	if (event == IBV_EVENT_SRQ_ERR || event == IBV_EVENT_SRQ_LIMIT_REACHED)
 		return qp->receives->shared;
-	return event == IBV_EVENT_CQ_ERR ||
-	       qp->is_work_queue == (event == IBV_EVENT_WQ_FATAL);
+	if (event == IBV_EVENT_CQ_ERR)
+		return qp->xrc != XRC_TARGET;
+	return qp->is_work_queue == (event == IBV_EVENT_WQ_FATAL);
 }
 
 /* An event that says that something has failed makes it fail. */
@@ -104,10 +105,7 @@ static void raise_on_qp(struct qp *qp, const struct fault *fault)
 /* The caller may be walking a list of QPs, so faults_notice() fails those. */
 static void raise_on_context(struct hca *hca, const struct fault *fault)
 {
-	bool fatal = fault->value == IBV_EVENT_DEVICE_FATAL;
-	struct event_source source = { hca->async_events, .cookie = !fatal };
-
-	if (fatal) {
+	if (fault->value == IBV_EVENT_DEVICE_FATAL) {
 		explain("a fault rule makes the device fail");
 		hca->failed = true;
 		engine.doomed = true;
@@ -115,7 +113,7 @@ static void raise_on_context(struct hca *hca, const struct fault *fault)
 		explain("a fault rule raises the event %.*s", FAULT_TEXT_SIZE,
 			fault->text);
 	}
-	event_raise(&source, fault->value);
+	port_events_raise(hca, fault->value);
 }
 
 static void raise_at_once(struct fault_rule *rule)

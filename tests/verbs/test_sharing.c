@@ -55,6 +55,9 @@ static void imported_pd_and_mr(void)
 			: "softhca link mlx5_0/1 down");
 	expect_event_on(imported, IBV_EVENT_PORT_ERR);
 	expect_event_on(device()->context, IBV_EVENT_PORT_ERR);
+	shell("softhca fault add event SM_CHANGE");
+	expect_event_on(imported, IBV_EVENT_SM_CHANGE);
+	expect_event_on(device()->context, IBV_EVENT_SM_CHANGE);
 
 	end_destroy(b);
 	options.send_cq = options.recv_cq = NULL;

@@ -280,9 +280,26 @@ static void a_file_names_a_domain(void)
 	assert_refused(open_domain(device()->context, fd, 0), EAGAIN);
 }
 
+/* It has no CQ, and must not take the rule or make later targets fail. */
+static void a_cq_error_spares_a_target(void)
+{
+	struct ibv_xrcd *domain = open_domain(device()->context, -1, O_CREAT);
+	struct end target = target_create(domain);
+	struct end *end = initiator_create();
+
+	connect_pair(end, &target);
+	shell("softhca fault add event CQ_ERR --count 1");
+	expect_event(IBV_EVENT_CQ_ERR, end->send_cq);
+	expect_event(IBV_EVENT_QP_FATAL, end->qp);
+	assert_int_equal(end_state(&target), IBV_QPS_RTS);
+	assert_ok(ibv_destroy_qp(target.qp));
+	assert_ok(ibv_close_xrcd(domain));
+}
+
 const struct test_case cases[] = {
 	CASE(every_operation_finds_its_srq, RC | BOTH_APIS),
 	TABLE(is_refused, RC | IB_ONLY, strays),
 	CASE(a_file_names_a_domain, RC),
+	CASE(a_cq_error_spares_a_target, RC | IB_ONLY),
 	END_OF_CASES,
 };
