@@ -110,7 +110,7 @@ APART bool remote_send(struct qp *qp, struct segment *segment,
 		return shipping_send(qp, NULL, segment, buffer, offset, 0) ==
 		       SHIPPED;
 	uplink_send(&route, segment, buffer, offset,
-		    (struct transport_extras){ qp->remote.msn, true });
+		    (struct transport_extras){ qp->responder.messages, true });
 	return true;
 }
 
@@ -118,26 +118,20 @@ APART void remote_answer(struct qp *qp, const struct segment *request,
 			 uint32_t receipt)
 {
 	struct udp_route route = route_of(qp);
-	struct segment answer = qp_segment(qp, OP_ACKNOWLEDGE, receipt);
-	bool last = request->flags & SEGMENT_LAST;
+	struct segment answer = shipping_ack_for(qp, request, receipt);
+	bool is_asked_for = (request->flags & SEGMENT_LAST) ||
+			    request->source_port == FROM_AFAR_ASKING;
 
 	if (receipt == RECEIPT_SILENT ||
 	    (request->source_port != FROM_AFAR &&
 	     request->source_port != FROM_AFAR_ASKING))
 		return;
-	answer.flags |= SEGMENT_FIRST | SEGMENT_LAST;
-	answer.syndrome = receipt >> 24;
-	if (receipt == RECEIPT_ACKNOWLEDGED) {
-		qp->remote.msn += last;
-		if (operations[request->operation].fetches ||
-		    (!last && request->source_port != FROM_AFAR_ASKING))
-			return;
-		answer.syndrome = SYNDROME_ACK;
-		answer.psn = request->psn + segment_packets(request) - 1;
-	}
+	if (receipt == RECEIPT_ACKNOWLEDGED &&
+	    (operations[request->operation].fetches || !is_asked_for))
+		return;
 	if (likely(!qp->path->intercepted) ||
 	    shipping_acknowledge(qp, NULL, &answer))
-		uplink_acknowledge(&route, &answer, qp->remote.msn);
+		uplink_acknowledge(&route, &answer, qp->responder.messages);
 	/* A capture has seen it, so the next one must not replace it. */
 	if (unlikely(qp->path->captures))
 		uplink_flush();

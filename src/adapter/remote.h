@@ -16,8 +16,6 @@ struct remote {
 	struct congestion congestion;
 	/* When to probe, or 0 while nothing is outstanding. */
 	uint64_t probe_at;
-	/* Requests that the responder has finished. */
-	uint32_t msn;
 	/* Where the last READ and atomic requests end, in a circle. */
 	uint32_t fetch_ends[MAX_FETCHES];
 	uint32_t fetches;

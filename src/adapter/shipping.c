@@ -72,18 +72,26 @@ static bool is_due_an_ack(const struct qp *qp, const struct segment *request)
 	       before >> shift != after >> shift;
 }
 
+struct segment shipping_ack_for(const struct qp *qp,
+				const struct segment *request, uint32_t receipt)
+{
+	struct segment ack = qp_segment(qp, OP_ACKNOWLEDGE, receipt);
+
+	ack.flags = SEGMENT_FIRST | SEGMENT_LAST | (qp->xrc ? SEGMENT_XRC : 0);
+	ack.syndrome = receipt >> 24;
+	if (receipt == RECEIPT_ACKNOWLEDGED) {
+		ack.syndrome = SYNDROME_ACK;
+		ack.psn = request->psn + segment_packets(request) - 1;
+	}
+	return ack;
+}
+
 APART uint32_t shipping_answer(struct qp *qp, const struct arrival *arrival,
 			       uint32_t receipt, bool is_packet)
 {
 	const struct segment *request = &arrival->segment;
-	struct segment ack = qp_segment(qp, OP_ACKNOWLEDGE, receipt);
+	struct segment ack = shipping_ack_for(qp, request, receipt);
 
-	if (receipt == RECEIPT_ACKNOWLEDGED) {
-		ack.syndrome = SYNDROME_ACK;
-		ack.psn = request->psn + segment_packets(request) - 1;
-	} else {
-		ack.syndrome = receipt >> 24;
-	}
 	if (!is_packet) {
 		if (!qp->path->lossy)
 			return receipt;
@@ -92,7 +100,6 @@ APART uint32_t shipping_answer(struct qp *qp, const struct arrival *arrival,
 			return RECEIPT_SILENT;
 		path_count_acknowledgement(qp->path);
 	}
-	ack.flags |= SEGMENT_FIRST | SEGMENT_LAST;
 	return shipping_acknowledge(qp, arrival->peer, &ack) ? receipt
 							     : RECEIPT_SILENT;
 }

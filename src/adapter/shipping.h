@@ -22,6 +22,10 @@ enum shipped shipping_send(struct qp *qp, struct peer *peer,
 /* Show captures a multicast datagram whose copies have gone. */
 void shipping_show_multicast(const struct qp *qp, const struct segment *segment,
 			     const struct buffer *payload);
+/* The ACK or NAK that `receipt` for `request` stands for. */
+struct segment shipping_ack_for(const struct qp *qp,
+				const struct segment *request,
+				uint32_t receipt);
 /* Returns false if a fault has lost the acknowledgement, or will bring it. */
 bool shipping_acknowledge(const struct qp *qp, struct peer *peer,
 			  struct segment *ack);

@@ -106,6 +106,14 @@ test_mads_of_every_class() {
 		'0x01 0x0f,0x03 0x00,0x04 0x00,0x07 4791,0x07 0x00,0x81 0x0f'
 }
 
+# XRC's opcodes start at 160, and 177 is its acknowledgement.
+# variants: default
+test_xrc_has_its_own_opcodes() {
+	record xrc.pcapng verbs/test_xrc:a_file_names_a_domain.rc.ib
+	assert_equal "$(fields xrc.pcapng frame infiniband.bth.opcode | sort -u | xargs)" \
+		'160 161 162 177'
+}
+
 test_multicast_is_shown_once() {
 	record multicast.pcapng verbs/test_datagram:multicast_reaches_processes_and_hosts.ud.ib
 	assert_sound multicast.pcapng

@@ -120,6 +120,7 @@ static void a_repeated_atomic_acts_once(void)
 		stranger_send(&friend, &packet);
 		reply = stranger_expect(&friend, ATOMIC_ACKNOWLEDGE, PSN);
 		assert_int_equal(get(reply.body + AETH_SIZE, 8), 0x100);
+		assert_int_equal(get(reply.body, AETH_SIZE), ACK << 24 | 1);
 	}
 	assert_int_equal(*(uint64_t *)end->bytes, 0x105);
 }
