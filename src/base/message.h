@@ -1,4 +1,7 @@
-/* Messages with descriptors, over SOCK_SEQPACKET. Never cancellation points. */
+/*
+ * Messages with descriptors, over SOCK_SEQPACKET. Never cancellation points.
+ * A flag in a message is a uint8_t: not every byte is a valid bool.
+ */
 #pragma once
 
 #include <stddef.h>

@@ -45,7 +45,7 @@ struct mad_registration {
 	uint8_t class;
 	uint8_t class_version;
 	/* Its messages are cut into RMPP segments, and put together, for it. */
-	bool whole_messages;
+	uint8_t whole_messages;
 };
 
 struct mad_message {
@@ -55,7 +55,7 @@ struct mad_message {
 	 * of the last message that it has taken up.
 	 */
 	uint32_t sequence;
-	bool wants_verdict;
+	uint8_t wants_verdict;
 	/* `id` is the agent, and `length` counts the MAD's bytes alone. */
 	struct ib_user_mad_hdr address;
 	/* A longer MAD than fits here also comes whole, in a memfd. */

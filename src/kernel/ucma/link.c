@@ -176,7 +176,7 @@ static int exchange_messages(struct cm_command *command, struct cm_reply *reply)
 	if (err)
 		return refuse(err, "rdma_cm cannot reach the fabric: %s",
 			      strerror(-err));
-	command->wants_reply = reply;
+	command->wants_reply = reply != NULL;
 	if (daemon_link.failed ||
 	    message_send(hidden_fd_number(&daemon_link.commands), command,
 			 sizeof(*command), NULL) ||

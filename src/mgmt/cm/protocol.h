@@ -51,14 +51,14 @@ struct cm_binding {
 	uint32_t port;
 	/* RDMA_PS_, which the address's port number is in. */
 	uint16_t space;
-	bool reusable;
-	bool one_family;
+	uint8_t reusable;
+	uint8_t one_family;
 };
 
 struct cm_command {
 	uint32_t type;
 	uint32_t handle;
-	bool wants_reply;
+	uint8_t wants_reply;
 	/* For CM_SEND: --time-scale, or 0. */
 	double time_scale;
 	/* For CM_FIND_PATH. */
