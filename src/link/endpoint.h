@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include "base/clock.h"
 #include "base/hidden_fd.h"
 #include "base/list.h"
 #include "fabric/client.h"
@@ -113,7 +114,7 @@ void endpoint_make_stale(void);
 /* A retry timer's duration, under `--time-scale`. */
 static inline uint64_t endpoint_scale(uint64_t duration)
 {
-	return (uint64_t)((double)duration * endpoint.time_scale);
+	return duration_scale(duration, endpoint.time_scale);
 }
 
 /* The block that holds a QP number. Its `member` may be MEMBER_NONE. */

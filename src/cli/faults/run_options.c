@@ -8,6 +8,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/log.h"
 #include "cli/faults/recorder.h"
 #include "cli/faults/rule.h"
@@ -15,7 +16,6 @@
 #include "link/endpoint.h"
 
 #define RULE_WORDS_MAX 32
-#define TIME_SCALE_MAX 1000
 
 static struct parsed_rule rules[FAULTS_MAX];
 /* The words of each, which its rule points into. */

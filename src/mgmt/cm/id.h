@@ -1,6 +1,7 @@
 /* What the parts of the connection manager share. */
 #pragma once
 
+#include "base/clock.h"
 #include "mgmt/cm/manager.h"
 
 enum cm_state {
@@ -67,7 +68,7 @@ static inline uint32_t cm_local_id(const struct cm_id *id)
 
 static inline uint64_t cm_scaled(const struct cm_id *id, uint64_t duration)
 {
-	return (uint64_t)((double)duration * id->time_scale);
+	return duration_scale(duration, id->time_scale);
 }
 
 /* manager.c */
