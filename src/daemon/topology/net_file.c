@@ -5,6 +5,7 @@
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include "daemon/topology/reader.h"
@@ -288,13 +289,20 @@ static int check_adapters(const struct topology *topology, const char *path)
 		      path);
 }
 
+/* Room that is not used costs nothing. */
+struct tables {
+	struct port_claim claims[TOPOLOGY_MAX_PORTS];
+	struct name names[TOPOLOGY_MAX_NODES];
+	struct name aliases[TOPOLOGY_MAX_PORTS];
+};
+
 int net_file_read(struct topology *topology, const char *path)
 {
+	struct tables *tables =
+		mmap(NULL, sizeof(*tables), PROT_READ | PROT_WRITE,
+		     MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 	struct reader reader = {
 		.topology = topology,
-		.claims = calloc(TOPOLOGY_MAX_PORTS, sizeof(*reader.claims)),
-		.names = calloc(TOPOLOGY_MAX_NODES, sizeof(*reader.names)),
-		.aliases = calloc(TOPOLOGY_MAX_PORTS, sizeof(*reader.aliases)),
 		.vendor_id = UNSET,
 		.device_id = UNSET,
 		.system_image_guid = UNSET,
@@ -307,18 +315,18 @@ int net_file_read(struct topology *topology, const char *path)
 	};
 	int err;
 
+	if (tables == MAP_FAILED)
+		return refuse(-ENOMEM, "cannot read %s: %m", path);
+	reader.claims = tables->claims;
+	reader.names = tables->names;
+	reader.aliases = tables->aliases;
 	obstack_specify_allocation(&reader.strings, 0, 0, malloc, free);
-	if (reader.claims && reader.names && reader.aliases)
-		err = read_file(&reader, path, 0);
-	else
-		err = refuse(-ENOMEM, "cannot read %s: %m", path);
+	err = read_file(&reader, path, 0);
 	if (!err)
 		err = join_cables(&reader);
 	if (!err)
 		err = check_adapters(topology, path);
 	obstack_free(&reader.strings, NULL);
-	free(reader.claims);
-	free(reader.names);
-	free(reader.aliases);
+	munmap(tables, sizeof(*tables));
 	return err;
 }
