@@ -11,7 +11,7 @@
  * small socket buffer. Their bounds are fixed: a repeat must lie within one.
  */
 #define READ_PIECE_BYTES (64 * KIB)
-#define READ_PIECE_PACKETS 64
+#define READ_PIECE_PACKETS 64U
 /* In `source_port`: this is no port, and no path leads to it either. */
 #define FROM_AFAR (FABRIC_NONE - 1)
 #define FROM_AFAR_ASKING (FABRIC_NONE - 2)

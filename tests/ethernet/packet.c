@@ -71,7 +71,7 @@ struct packet packet_complete(const struct packet *packet)
 	return whole;
 }
 
-size_t address_of(const char *text, uint8_t *bytes)
+size_t ip_to_bytes(const char *text, uint8_t *bytes)
 {
 	bool ipv6 = strchr(text, ':');
 
@@ -112,8 +112,8 @@ static void put_ethernet(struct test_frame *frame, const struct layer *layer)
 static void put_addresses(struct test_frame *frame, const struct layer *layer)
 {
 	frame->length +=
-		address_of(layer->source, frame->bytes + frame->length);
-	frame->length += address_of(layer->dest, frame->bytes + frame->length);
+		ip_to_bytes(layer->source, frame->bytes + frame->length);
+	frame->length += ip_to_bytes(layer->dest, frame->bytes + frame->length);
 }
 
 static void put_ipv4(struct test_frame *frame, const struct layer *layer)
@@ -298,10 +298,10 @@ uint32_t expected_hash(const struct packet *packet, uint64_t fields,
 	    (inner && (!packet->tunnel || packet->outer.fragment)))
 		return 0;
 	if (addresses & 1)
-		input.length = address_of(layer->source, input.bytes);
+		input.length = ip_to_bytes(layer->source, input.bytes);
 	if (addresses & 2)
 		input.length +=
-			address_of(layer->dest, input.bytes + input.length);
+			ip_to_bytes(layer->dest, input.bytes + input.length);
 	if (has_transport(layer) && !layer->fragment) {
 		put(&input, layer->source_port, ports & 1 ? 2 : 0);
 		put(&input, layer->dest_port, ports & 2 ? 2 : 0);

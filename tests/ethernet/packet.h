@@ -84,7 +84,7 @@ struct test_frame frame_of(const struct packet *packet);
 #define FRAME(...) frame_of(&(struct packet){ __VA_ARGS__ })
 
 /* Returns the address's size. */
-size_t address_of(const char *text, uint8_t *bytes);
+size_t ip_to_bytes(const char *text, uint8_t *bytes);
 /* Store the checksum of `size` bytes and `sum` in `field`, which is in them. */
 void store_checksum(uint8_t *field, const uint8_t *bytes, size_t size,
 		    uint32_t sum);

@@ -121,8 +121,8 @@ static bool describe(const struct packet *packet, uint32_t type,
 		out->ipv4_ext.mask = (struct ibv_flow_ipv4_ext_filter){
 			UINT32_MAX, UINT32_MAX, .tos = 0xff
 		};
-		address_of(layer->source, (void *)&out->ipv4_ext.val.src_ip);
-		address_of(layer->dest, (void *)&out->ipv4_ext.val.dst_ip);
+		ip_to_bytes(layer->source, (void *)&out->ipv4_ext.val.src_ip);
+		ip_to_bytes(layer->dest, (void *)&out->ipv4_ext.val.dst_ip);
 		out->ipv4_ext.val.tos = layer->tos;
 		return true;
 	case IBV_FLOW_SPEC_IPV6:
@@ -131,8 +131,8 @@ static bool describe(const struct packet *packet, uint32_t type,
 		memset(&out->ipv6.mask, 0xff, 2 * sizeof(struct in6_addr));
 		out->ipv6.mask.flow_label = htonl(0xfffff);
 		out->ipv6.mask.traffic_class = 0xff;
-		address_of(layer->source, out->ipv6.val.src_ip);
-		address_of(layer->dest, out->ipv6.val.dst_ip);
+		ip_to_bytes(layer->source, out->ipv6.val.src_ip);
+		ip_to_bytes(layer->dest, out->ipv6.val.dst_ip);
 		out->ipv6.val.flow_label = htonl(layer->flow_label);
 		out->ipv6.val.traffic_class = layer->tos;
 		return true;

@@ -169,13 +169,8 @@ void plane_run(struct mad_plane *plane)
 	arm_timer(plane);
 }
 
-static void timer_ready(struct server *server, struct watch *timer)
+void plane_expire(struct mad_plane *plane, uint64_t now)
 {
-	struct mad_plane *plane = server->mad;
-	uint64_t now = clock_now(), expiries;
-
-	if (read(timer->fd, &expiries, sizeof(expiries)) < 0)
-		return;
 	plane->armed_for = plane->earliest = 0;
 	mads_release(plane, now);
 	sends_expire(plane, now);
@@ -183,6 +178,14 @@ static void timer_ready(struct server *server, struct watch *timer)
 	traps_repeat(plane, now);
 	cm_expire(&plane->cm, now);
 	plane_run(plane);
+}
+
+static void timer_ready(struct server *server, struct watch *timer)
+{
+	uint64_t expiries;
+
+	if (read(timer->fd, &expiries, sizeof(expiries)) > 0)
+		plane_expire(server->mad, clock_now());
 }
 
 int plane_start(struct server *server)

@@ -60,6 +60,8 @@ void plane_arrive(struct mad_plane *plane, uint32_t arrival,
 		  struct mad_packet *packet);
 /* Deliver all that is on the wire, and all that this causes. */
 void plane_run(struct mad_plane *plane);
+/* Do what is due at `now`, and run the plane. */
+void plane_expire(struct mad_plane *plane, uint64_t now);
 
 /* Have all that has a deadline looked at, no later than `deadline`. */
 static inline void plane_wake_at(struct mad_plane *plane, uint64_t deadline)
