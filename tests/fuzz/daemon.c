@@ -308,6 +308,16 @@ static void make_seeds(void)
 	add_write(CLIENTS, char, 'a');
 	add_open(MAD_FILE_ISSM, port_of(1, 0), NOTHING);
 	seed_end("port-files", true);
+
+	/* Each of these would keep the daemon busy for ever. */
+	add_request(BRINGING(EVENTS),
+		    REQUEST(OPEN_MAD, .mad_file = { MAD_FILE_DESCRIPTION }));
+	seed_end("channel-is-no-socket", false);
+	add_open(MAD_FILE_CM, port_of(0, 0), EVENTS);
+	seed_end("notices-are-no-socket", false);
+	add_open(MAD_FILE_CM, port_of(0, 0), SOCKET);
+	add_write(CLIENTS + 1, char, 'a');
+	seed_end("write-to-notices", true);
 }
 
 const struct target daemon_target = { "daemon", start, run, make_seeds };

@@ -1,7 +1,6 @@
 #include "daemon/mad/cm_link.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <stdlib.h>
 #include <sys/socket.h>
 
@@ -134,9 +133,8 @@ static void notices_ready(struct server *server, struct watch *watch)
 		return;
 	}
 	post_backlog(link);
-	/* The end of the commands follows, and must not be waited for in vain.
-	 */
-	if (watch_is_hung_up(watch))
+	/* A process that closes this socket, or writes to it, has finished. */
+	if (recv(watch->fd, NULL, 0, 0) >= 0)
 		shutdown(link->commands.fd, SHUT_RD);
 }
 
@@ -148,8 +146,6 @@ int cm_link_open(struct mad_plane *plane, uint32_t port,
 	struct cm_link *link;
 	int err;
 
-	if (fcntl(fds->fd[FD_ARRIVALS], F_SETFL, O_NONBLOCK))
-		return -EBADF;
 	link = calloc(1, sizeof(*link));
 	if (!link)
 		return -ENOMEM;
