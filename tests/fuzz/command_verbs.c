@@ -358,6 +358,11 @@ static void seed_qps(void)
 	seed_end("datagram", true);
 
 	begin(0);
+	PLAIN(CMD(CREATE_QP), create_qp, .pd_handle = NAME(PD), NAME(CQ),
+	      NAME(CQ), .qp_type = IBV_QPT_RC);
+	seed_end("no-doorbell", false);
+
+	begin(0);
 	MAKE(XRCD, CMD(OPEN_XRCD), open_xrcd, .fd = NAME(CHANNEL), O_CREAT);
 	add_command(CMD(CREATE_XSRQ), SRQ, 0,
 		    CORE(create_xsrq, .srq_type = IBV_SRQT_XRC, NAME(PD), 7, 1,

@@ -85,7 +85,8 @@ int receive_ring_describe(uint64_t ring, uint64_t doorbell, uint32_t count,
 		return -EINVAL;
 	*queue = (struct receive_queue){
 		.entries = to_pointer(ring),
-		.doorbell = (const __be32 *)to_pointer(doorbell) + MLX5_RCV_DBR,
+		.doorbell =
+			to_pointer(doorbell + MLX5_RCV_DBR * sizeof(__be32)),
 		.count = count,
 		.entry_shift = shift,
 	};
@@ -114,7 +115,7 @@ static int find_rings(const struct mlx5_ib_create_qp *driver, bool raw,
 				 (receives->count << receives->entry_shift);
 	parts->send_queue = (struct send_queue){
 		to_pointer(blocks),
-		(const __be32 *)to_pointer(driver->db_addr) + MLX5_SND_DBR,
+		to_pointer(driver->db_addr + MLX5_SND_DBR * sizeof(__be32)),
 		driver->sq_wqe_count,
 	};
 	return user_queue_check(
