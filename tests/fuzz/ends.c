@@ -1,11 +1,12 @@
 #include "ends.h"
 
 #include <fcntl.h>
-#include <sched.h>
 #include <unistd.h>
 
 #include "base/clock.h"
 
+/* Small, so that rings wrap. */
+#define QUEUE_DEPTH 8
 #define MOST_ENTRIES 8
 #define BLANK 0xa5
 #define REMOTE_ACCESS                                                          \
@@ -65,7 +66,7 @@ static void open_device(bool ethernet)
 static void create_srq(bool xrc)
 {
 	struct ibv_srq_init_attr_ex attr = {
-		.attr = { ENDS_QUEUE_DEPTH, MOST_ENTRIES },
+		.attr = { QUEUE_DEPTH, MOST_ENTRIES },
 		.comp_mask = IBV_SRQ_INIT_ATTR_TYPE | IBV_SRQ_INIT_ATTR_PD |
 			     IBV_SRQ_INIT_ATTR_XRCD | IBV_SRQ_INIT_ATTR_CQ,
 		.srq_type = xrc ? IBV_SRQT_XRC : IBV_SRQT_BASIC,
@@ -89,7 +90,7 @@ static void create_qp(unsigned int role)
 		.send_cq = device->cq,
 		.recv_cq = device->cq,
 		.srq = ends.choice.kind == ENDS_RC_SRQ ? srq : NULL,
-		.cap = { ENDS_QUEUE_DEPTH, ENDS_QUEUE_DEPTH, 1, MOST_ENTRIES },
+		.cap = { QUEUE_DEPTH, QUEUE_DEPTH, 1, MOST_ENTRIES },
 		.qp_type = types[ends.choice.kind],
 		.comp_mask = IBV_QP_INIT_ATTR_PD,
 		.pd = device->pd,
@@ -174,6 +175,11 @@ static void find_path(const struct gid *outside)
 		memcpy(&ends.path.grh.dgid, outside, sizeof(*outside));
 }
 
+static bool has_group(void)
+{
+	return ends.choice.kind == ENDS_UD && ends.choice.ethernet;
+}
+
 void ends_connect(struct input *input, const struct gid *outside)
 {
 	struct ends_choice *choice = &ends.choice;
@@ -203,6 +209,8 @@ void ends_connect(struct input *input, const struct gid *outside)
 				 &(struct ibv_flow_attr){
 					 .type = IBV_FLOW_ATTR_SNIFFER,
 					 .port = 1 })));
+	if (has_group())
+		require(!ibv_attach_mcast(ends.qps[RESPONDER], &ENDS_GROUP, 0));
 	successes = 0;
 }
 
@@ -251,6 +259,8 @@ bool ends_finish(void)
 
 	while (successes < ends.choice.successes && clock_now() < deadline)
 		ends_settle();
+	if (has_group())
+		require(!ibv_detach_mcast(ends.qps[RESPONDER], &ENDS_GROUP, 0));
 	require(!flow || !ibv_destroy_flow(flow));
 	require(!ibv_destroy_qp(ends.qps[REQUESTER]));
 	require(!ibv_destroy_qp(ends.qps[RESPONDER]));

@@ -1,7 +1,4 @@
-/*
- * Two QPs of a kind, made through libibverbs, and their memory. The wqe and
- * roce targets attack them.
- */
+/* Two QPs of a kind, made through libibverbs, for the wqe and roce targets. */
 #pragma once
 
 #include <infiniband/verbs.h>
@@ -12,7 +9,9 @@
 #define REGION_SIZE (64 * KIB)
 #define REGION_IOVA 0x100000
 #define ENDS_QKEY 0x11
-#define ENDS_QUEUE_DEPTH 32
+/* On Ethernet, a UD responder is in this group. */
+#define ENDS_GROUP                                                             \
+	((union ibv_gid){ .raw = { [10] = 0xff, 0xff, 224, 0, 0, 9 } })
 
 enum ends_kind {
 	ENDS_RC,

@@ -301,6 +301,10 @@ static void seed_agents(void)
 	memcpy(vendor.data + sizeof(uint64_t), tlvs, sizeof(tlvs));
 	add_step(SEND, GSI, lid_of(LISTENER), &vendor, MAD_SIZE);
 	seed_end("register", true);
+	vendor.mad_hdr.mgmt_class = UMAD_CLASS_SUBN_LID_ROUTED;
+	memcpy(((struct umad_smp *)&vendor)->data, tlvs, sizeof(tlvs));
+	add_step(SEND, SMI, lid_of(LISTENER), &vendor, MAD_SIZE);
+	seed_end("register-smp", true);
 }
 
 static void add_query(enum step_kind kind, uint32_t agent, uint8_t method,
@@ -422,6 +426,11 @@ static void add_command(uint32_t type, uint32_t handle, uint32_t attribute)
 				      .message = cm_message_of(attribute,
 							       LISTENER) };
 
+	if (type == CM_JOIN) {
+		command.join_state = IB_JOIN_STATE_FULL;
+		command.message.path.dest_gid =
+			(struct gid){ .raw = { 0xff, 0x12, [15] = 8 } };
+	}
 	add_step(COMMAND, 0, 0, &command, sizeof(command));
 }
 
@@ -451,6 +460,8 @@ static void seed_connections(void)
 	add_command(CM_SEND, 1, UMAD_CM_ATTR_SIDR_REQ);
 	add_cm_mad(ANSWER, UMAD_CM_ATTR_SIDR_REP);
 	seed_end("sidr", true);
+	add_command(CM_JOIN, 1, 0);
+	seed_end("join", true);
 }
 
 static void make_seeds(void)

@@ -211,28 +211,39 @@ static void seed_connected(enum ends_kind kind, uint32_t length)
 	}
 }
 
-static void seed_window(void)
+static void add_window_change(bool frees)
 {
-	seed_put(struct ends_choice, ENDS_RC, .successes = 1);
-	begin_request(MLX5_OPCODE_UMR, BE_NAME(NAME_WINDOW));
+	begin_request(MLX5_OPCODE_UMR,
+		      BE_NAME(frees ? NAME_BOUND : NAME_WINDOW));
 	PART(umr_ctrl_seg, MLX5_WQE_UMR_CTRL_FLAG_CHECK_QPN);
-	PART(mkey_context_seg,
+	PART(mkey_context_seg, frees ? MLX5_WQE_MKEY_CONTEXT_FREE : 0,
 	     .access_flags = MLX5_WQE_MKEY_CONTEXT_ACCESS_FLAGS_REMOTE_READ,
 	     .qpn_mkey = htobe32(1), .start_addr = htobe64(REGION_IOVA),
 	     .len = htobe64(KIB));
 	PART(umr_klm_seg, htobe32(KIB), BE_NAME(NAME_READ_ONLY),
 	     htobe64(REGION_IOVA));
 	end_request();
+}
+
+/* Requests of three blocks each, so that one wraps round the ring. */
+static void seed_window(void)
+{
+	const uint8_t changes = 13;
+
+	seed_put(struct ends_choice, ENDS_RC, .successes = changes);
+	for (int i = 0; i < changes; i++)
+		add_window_change(i % 2);
 	add_receive();
 	add_request(ENDS_RC, MLX5_OPCODE_SEND_INVAL, 8, 0);
 	seed_end("window", true);
 }
 
-static void seed_datagram(bool ethernet)
+static void seed_datagram(bool ethernet, bool multicast)
 {
 	struct mlx5_wqe_av vector = {
 		.key.qkey.qkey = htobe32(ENDS_QKEY),
-		.dqp_dct = BE_NAME(NAME_RESPONDER),
+		.dqp_dct = htobe32(multicast ? QPN_MULTICAST
+					     : NAME(NAME_RESPONDER)),
 		.grh_gid_fl = htobe32(ethernet ? ROCE_GID_INDEX << 20 : 0),
 	};
 
@@ -240,7 +251,8 @@ static void seed_datagram(bool ethernet)
 		     NULL);
 	ends_finish();
 	vector.rlid = htobe16(ends.path.dlid);
-	memcpy(vector.rgid, &ends.path.grh.dgid, sizeof(vector.rgid));
+	memcpy(vector.rgid, multicast ? &ENDS_GROUP : &ends.path.grh.dgid,
+	       sizeof(vector.rgid));
 	seed_put(struct ends_choice, ENDS_UD, ethernet, .successes = 2);
 	add_receive();
 	begin_request(MLX5_OPCODE_SEND, 0);
@@ -328,8 +340,9 @@ static void make_seeds(void)
 		seed_connected(kind, 600);
 	seed_connected(ENDS_RC, 40000);
 	seed_window();
-	seed_datagram(false);
-	seed_datagram(true);
+	seed_datagram(false, false);
+	seed_datagram(true, false);
+	seed_datagram(true, true);
 	seed_frame(MLX5_OPCODE_SEND);
 	seed_frame(MLX5_OPCODE_TSO);
 	seed_forgeries();
