@@ -30,6 +30,12 @@ static void rnr_codes_follow_the_specification(void **state)
 				 microseconds[i][1] * MICROSECOND);
 }
 
+static void time_scales_are_bounded(void **state)
+{
+	assert_int_equal(duration_scale(SECOND, 0.5), 500 * MILLISECOND);
+	assert_int_equal(duration_scale(SECOND, 1e300), 1000 * SECOND);
+}
+
 static void pkeys_need_one_full_member(void **state)
 {
 	assert_true(pkeys_match(0xffff, 0x7fff));
@@ -110,6 +116,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(psns_compare_across_the_wrap),
 		cmocka_unit_test(rnr_codes_follow_the_specification),
+		cmocka_unit_test(time_scales_are_bounded),
 		cmocka_unit_test(pkeys_need_one_full_member),
 		cmocka_unit_test(cutting_a_segment_keeps_its_packets_and_bytes),
 		cmocka_unit_test(gids_and_macs_convert),
