@@ -4,8 +4,12 @@
 #include "cli/environment.h"
 #include "cli/middleware.h"
 
-static void print_export(const char *name, const char *value)
+static void print_export(const char *name)
 {
+	const char *value = getenv(name);
+
+	if (!value)
+		return;
 	printf("export %s='", name);
 	for (; *value; value++)
 		if (*value == '\'')
@@ -24,17 +28,12 @@ static int env(const struct arguments *arguments)
 	    environment_enter(&target, arguments) ||
 	    target_attach(&target, NULL, &fabric))
 		return EXIT_FAILURE;
-	for (const char *const *name = environment_variables; *name; name++) {
-		const char *value = getenv(*name);
-
-		if (value)
-			print_export(*name, value);
-	}
+	for (const char *const *name = environment_variables; *name; name++)
+		print_export(*name);
 	for (const struct middleware_setting *setting = middleware_settings;
 	     setting->variable; setting++)
 		if (middleware_applies(setting, arguments, fabric))
-			print_export(setting->variable,
-				     getenv(setting->variable));
+			print_export(setting->variable);
 	return EXIT_SUCCESS;
 }
 
