@@ -82,7 +82,7 @@ static void exchange_burst(const struct burst *burst)
 		check(ibv_post_send(qps[i % PROCESSES], &send, &bad_send),
 		      "ibv_post_send");
 	for (uint32_t done = 0; done < 2 * messages;)
-		done += take_completion(cq, &completion);
+		done += take_completions(cq, &completion, 1);
 }
 
 /* All growth is charged to softhca, the provider's queues included. */

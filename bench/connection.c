@@ -151,14 +151,8 @@ static void await_readable(const struct end *end, int fd)
 
 static void await_event(const struct end *end)
 {
-	struct ibv_cq *cq;
-	void *context;
-
 	await_readable(end, end->channel->fd);
-	if (ibv_get_cq_event(end->channel, &cq, &context))
-		err(1, "ibv_get_cq_event");
-	ibv_ack_cq_events(cq, 1);
-	check(ibv_req_notify_cq(cq, 0), "ibv_req_notify_cq");
+	await_cq_event(end->cq);
 }
 
 static void await_message(struct end *end)
@@ -166,7 +160,7 @@ static void await_message(struct end *end)
 	struct ibv_wc completion;
 
 	do {
-		while (!take_completion(end->cq, &completion))
+		while (!take_completions(end->cq, &completion, 1))
 			if (end->channel)
 				await_event(end);
 	} while (completion.opcode != IBV_WC_RECV);

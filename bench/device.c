@@ -56,14 +56,44 @@ struct ibv_qp *create_qp(struct ibv_pd *pd, struct ibv_cq *cq, uint32_t depth)
 	return made(ibv_create_qp(pd, &attr), "ibv_create_qp");
 }
 
+struct ibv_ah *create_ah(struct ibv_pd *pd, uint16_t lid)
+{
+	struct ibv_ah_attr attr = { .dlid = lid, .port_num = PORT };
+
+	return made(ibv_create_ah(pd, &attr), "ibv_create_ah");
+}
+
+static int attributes_of(enum ibv_qp_type type)
+{
+	const int all = IBV_QP_PKEY_INDEX | IBV_QP_PORT | IBV_QP_SQ_PSN;
+	const int connected = all | IBV_QP_ACCESS_FLAGS | IBV_QP_AV |
+			      IBV_QP_PATH_MTU | IBV_QP_DEST_QPN | IBV_QP_RQ_PSN;
+	const int responds = IBV_QP_MIN_RNR_TIMER | IBV_QP_MAX_DEST_RD_ATOMIC;
+	const int requests = IBV_QP_TIMEOUT | IBV_QP_RETRY_CNT |
+			     IBV_QP_RNR_RETRY | IBV_QP_MAX_QP_RD_ATOMIC;
+
+	switch (type) {
+	case IBV_QPT_UD:
+		return all | IBV_QP_QKEY;
+	case IBV_QPT_UC:
+		return connected;
+	case IBV_QPT_XRC_SEND:
+		return connected | requests;
+	case IBV_QPT_XRC_RECV:
+		return connected | responds | IBV_QP_TIMEOUT;
+	default:
+		return connected | responds | requests;
+	}
+}
+
 void make_ready(struct ibv_qp *qp, struct address peer)
 {
 	static const struct {
 		enum ibv_qp_state state;
 		int mask;
 	} steps[] = {
-		{ IBV_QPS_INIT,
-		  IBV_QP_PKEY_INDEX | IBV_QP_PORT | IBV_QP_ACCESS_FLAGS },
+		{ IBV_QPS_INIT, IBV_QP_PKEY_INDEX | IBV_QP_PORT |
+					IBV_QP_ACCESS_FLAGS | IBV_QP_QKEY },
 		{ IBV_QPS_RTR, IBV_QP_AV | IBV_QP_PATH_MTU | IBV_QP_DEST_QPN |
 				       IBV_QP_RQ_PSN | IBV_QP_MIN_RNR_TIMER |
 				       IBV_QP_MAX_DEST_RD_ATOMIC },
@@ -74,6 +104,7 @@ void make_ready(struct ibv_qp *qp, struct address peer)
 	/* READ and atomic resources as perftest asks for them. */
 	struct ibv_qp_attr attr = {
 		.port_num = PORT,
+		.qp_access_flags = ALL_ACCESS,
 		.ah_attr = { .dlid = peer.lid, .port_num = PORT },
 		.path_mtu = IBV_MTU_4096,
 		.dest_qp_num = peer.qpn,
@@ -86,19 +117,32 @@ void make_ready(struct ibv_qp *qp, struct address peer)
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(steps); i++) {
+		int mask = steps[i].mask & attributes_of(qp->qp_type);
+
 		attr.qp_state = steps[i].state;
-		check(ibv_modify_qp(qp, &attr, IBV_QP_STATE | steps[i].mask),
+		check(ibv_modify_qp(qp, &attr, IBV_QP_STATE | mask),
 		      "ibv_modify_qp");
 	}
 }
 
-bool take_completion(struct ibv_cq *cq, struct ibv_wc *completion)
+int take_completions(struct ibv_cq *cq, struct ibv_wc *completions, int room)
 {
-	int found = ibv_poll_cq(cq, 1, completion);
+	int found = ibv_poll_cq(cq, room, completions);
 
 	if (found < 0)
 		errx(1, "ibv_poll_cq failed");
-	if (found && completion->status != IBV_WC_SUCCESS)
-		errx(1, "%s", ibv_wc_status_str(completion->status));
+	for (int i = 0; i < found; i++)
+		if (completions[i].status != IBV_WC_SUCCESS)
+			errx(1, "%s", ibv_wc_status_str(completions[i].status));
 	return found;
+}
+
+void await_cq_event(struct ibv_cq *cq)
+{
+	void *context;
+
+	if (ibv_get_cq_event(cq->channel, &cq, &context))
+		err(1, "ibv_get_cq_event");
+	ibv_ack_cq_events(cq, 1);
+	check(ibv_req_notify_cq(cq, 0), "ibv_req_notify_cq");
 }
