@@ -11,6 +11,14 @@
 /* A stream leaves less than this between requests, besides the copying. */
 #define STREAM_GAP 300
 #define STREAM_BYTES_PER_NANOSECOND 8
+/* The stream's other QPs follow a choice of the ring for this long. */
+#define STREAM_HOLD (16 * MICROSECOND)
+
+/* Requests to all peers, so that one's copies do not slow another's stream. */
+static struct {
+	uint32_t requests;
+	uint64_t since;
+} pace;
 
 static bool is_idle(const struct qp *qp, const struct wqe *wqe)
 {
@@ -22,42 +30,46 @@ static bool is_idle(const struct qp *qp, const struct wqe *wqe)
 }
 
 /* `burst` counts requests, and halves each time that the program polls. */
-static void note_request(struct requester *requester)
+static void note_request(struct stream *stream)
 {
 	uint32_t polls = load_relaxed(&engine.polls);
 
-	if (requester->polls_seen != polls)
-		requester->burst /= 2;
-	requester->polls_seen = polls;
-	requester->burst += requester->burst < UINT16_MAX;
-	requester->paced_requests++;
+	if (stream->polls_seen != polls)
+		stream->burst /= 2;
+	stream->polls_seen = polls;
+	stream->burst += stream->burst < UINT16_MAX;
+	pace.requests++;
 }
 
 /*
  * A stream is faster by ring, if the target is there to serve it. A program
  * that waits on its memory never polls, so a burst must also be quick.
  */
-static bool prefers_ring(struct qp *qp, const struct wqe *wqe)
+static bool prefers_ring(struct peer *peer, const struct wqe *wqe)
 {
-	struct requester *requester = &qp->requester;
-	uint64_t now, pace;
+	struct stream *stream = &peer->stream;
+	uint64_t now, gap;
 
-	if (wqe->length <= LONE_MAX && requester->burst < BURST_MIN)
+	if (wqe->length <= LONE_MAX && stream->burst < BURST_MIN)
 		return false;
 	/* Its target may spin on the memory, where a thread would displace it.
 	 */
 	if (wqe->operation == OP_WRITE && wqe->length <= LONE_WRITE_MAX &&
-	    requester->burst < BURST_MIN)
-		return peer_is_polling(qp->peer);
+	    stream->burst < BURST_MIN)
+		return peer_is_polling(peer);
 	now = clock_now();
-	pace = (now - requester->paced_since) /
-	       MAX(requester->paced_requests, 1U);
-	requester->paced_since = now;
-	requester->paced_requests = 0;
+	if (now < stream->holds_until)
+		return true;
+	gap = (now - pace.since) / MAX(pace.requests, 1U);
+	pace.since = now;
+	pace.requests = 0;
 	if (wqe->length <= LONE_MAX &&
-	    pace > STREAM_GAP + wqe->length / STREAM_BYTES_PER_NANOSECOND)
+	    gap > STREAM_GAP + wqe->length / STREAM_BYTES_PER_NANOSECOND)
 		return false;
-	return peer_is_serving(qp->peer, now);
+	if (!peer_is_serving(peer, now))
+		return false;
+	stream->holds_until = now + STREAM_HOLD;
+	return true;
 }
 
 /* The responder's checks of the connection. Returns its path to us, or NULL. */
@@ -190,11 +202,13 @@ bool one_sided_try(struct qp *qp, const struct wqe *wqe,
 	if (wqe->atomic || wqe->srq || !wqe->length ||
 	    (wqe->ending & SEGMENT_IMMEDIATE))
 		return false;
+	if (!qp->peer)
+		return false;
 	if (!requester->offset)
-		note_request(requester);
-	if (!qp->peer || requester->offset != requester->placed ||
+		note_request(&qp->peer->stream);
+	if (requester->offset != requester->placed ||
 	    !is_idle(qp, wqe) || qp->path->intercepted ||
-	    !direct_is_possible(qp->peer) || prefers_ring(qp, wqe))
+	    !direct_is_possible(qp->peer) || prefers_ring(qp->peer, wqe))
 		return false;
 	transfer = (struct transfer){ .peer = qp->peer,
 				      .writes = wqe->operation == OP_WRITE };
@@ -210,8 +224,8 @@ bool one_sided_try(struct qp *qp, const struct wqe *wqe,
 	if (!back)
 		return false;
 	count(qp, wqe, back, transfer.length);
-	if (requester->burst >= BURST_MIN)
-		requester->paced_since = clock_now();
+	if (qp->peer->stream.burst >= BURST_MIN)
+		pace.since = clock_now();
 	*placed = transfer.length;
 	return true;
 }

@@ -114,11 +114,6 @@ struct requester {
 	/* Positions: after our last request, and of the peer's ring then. */
 	uint64_t ring_mark;
 	uint64_t inbound_mark;
-	/* For telling a stream from a lone request: see one_sided.c. */
-	uint32_t burst;
-	uint32_t polls_seen;
-	uint32_t paced_requests;
-	uint64_t paced_since;
 	/* What was found at that opening of the peer's gate, or NULL. */
 	uint32_t gate_opening;
 	struct path *path_back;

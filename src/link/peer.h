@@ -48,10 +48,18 @@ struct inbound {
 	uint64_t rests_until;
 };
 
+/* WRITEs and READs to a peer, on any QP. The adapter keeps it. */
+struct stream {
+	uint32_t burst;
+	uint32_t polls_seen;
+	uint64_t holds_until;
+};
+
 /* Pointers to one stay valid while `endpoint.epoch` stays the same. */
 struct peer {
 	struct outbound out;
 	struct inbound in;
+	struct stream stream;
 	struct member *member;
 	struct home *home;
 	uint32_t id;
