@@ -15,7 +15,6 @@
 #include "steering/steering.h"
 #include "wire/segment.h"
 
-#define PATH_BUCKETS 1024
 #define TRANSIT_BUCKETS 1024
 /* Set by `softhca run --time-scale`, in millionths. */
 #define ENV_TIME_SCALE "SOFTHCA_TIME_SCALE_PPM"
@@ -78,7 +77,10 @@ struct endpoint {
 	} announced[FAULTS_MAX];
 
 	struct list transit_buckets[TRANSIT_BUCKETS];
-	struct path *paths[PATH_BUCKETS];
+	/* A hash table that grows. `path_buckets` is 0 or a power of two. */
+	struct path **paths;
+	uint32_t path_buckets;
+	uint32_t path_count;
 	struct peer *peer_in_slot[FABRIC_MAX_MEMBERS];
 };
 

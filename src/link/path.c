@@ -5,6 +5,8 @@
 #include "base/random.h"
 #include "link/trace.h"
 
+#define FIRST_BUCKETS 64U
+
 static void publish(struct path *path)
 {
 	const struct fabric *fabric = endpoint.fabric;
@@ -54,8 +56,56 @@ static struct path **bucket_of(uint32_t source, const struct address *address)
 
 	memcpy(&low_half, address->gid.raw + 8, sizeof(low_half));
 	return &endpoint.paths[random_mix(low_half + address->lid +
-					  ((uint64_t)source << 16)) %
-			       PATH_BUCKETS];
+					  ((uint64_t)source << 16)) &
+			       (endpoint.path_buckets - 1)];
+}
+
+static void insert(struct path *path)
+{
+	struct path **bucket = bucket_of(path->source, &path->address);
+
+	path->next_in_bucket = *bucket;
+	*bucket = path;
+}
+
+static bool grow(void)
+{
+	uint32_t old_size = endpoint.path_buckets;
+	uint32_t size = MAX(2 * old_size, FIRST_BUCKETS);
+	struct path **old = endpoint.paths;
+	struct path **buckets = calloc(size, sizeof(void *));
+
+	if (!buckets)
+		return false;
+	endpoint.paths = buckets;
+	endpoint.path_buckets = size;
+	for (uint32_t i = 0; i < old_size; i++) {
+		while (old[i]) {
+			struct path *path = old[i];
+
+			old[i] = path->next_in_bucket;
+			insert(path);
+		}
+	}
+	free(old);
+	return true;
+}
+
+static APART struct path *create(uint32_t source, const struct address *address)
+{
+	struct path *path;
+
+	if (endpoint.path_count == endpoint.path_buckets && !grow())
+		return NULL;
+	path = calloc(1, sizeof(*path));
+	if (!path)
+		return NULL;
+	path->source = source;
+	path->address = *address;
+	path->multicast = address_is_multicast(address);
+	insert(path);
+	endpoint.path_count++;
+	return path;
 }
 
 struct path *path_get(uint32_t source, const struct address *address)
@@ -65,29 +115,22 @@ struct path *path_get(uint32_t source, const struct address *address)
 		.dest = FABRIC_NONE,
 		.uncounted_node.link = &nowhere.uncounted_node.next,
 	};
-	struct path **bucket = bucket_of(source, address);
-	struct path *path = *bucket;
+	struct path *path = endpoint.paths ? *bucket_of(source, address) : NULL;
 
 	while (path && (path->source != source ||
 			!address_equal(&path->address, address)))
 		path = path->next_in_bucket;
-	if (!path) {
-		path = calloc(1, sizeof(*path));
-		if (!path)
-			return &nowhere;
-		path->source = source;
-		path->address = *address;
-		path->multicast = address_is_multicast(address);
-		path->next_in_bucket = *bucket;
-		*bucket = path;
-	}
-	return path->epoch == endpoint.epoch || resolve(path) ? path : &nowhere;
+	if (!path)
+		path = create(source, address);
+	return path && (path->epoch == endpoint.epoch || resolve(path))
+		       ? path
+		       : &nowhere;
 }
 
 void path_destroy_all(void)
 {
 	path_publish_counters();
-	for (size_t i = 0; i < PATH_BUCKETS; i++) {
+	for (size_t i = 0; i < endpoint.path_buckets; i++) {
 		while (endpoint.paths[i]) {
 			struct path *path = endpoint.paths[i];
 
@@ -98,4 +141,5 @@ void path_destroy_all(void)
 			free(path);
 		}
 	}
+	free(endpoint.paths);
 }
