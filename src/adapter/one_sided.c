@@ -206,9 +206,9 @@ bool one_sided_try(struct qp *qp, const struct wqe *wqe,
 		return false;
 	if (!requester->offset)
 		note_request(&qp->peer->stream);
-	if (requester->offset != requester->placed ||
-	    !is_idle(qp, wqe) || qp->path->intercepted ||
-	    !direct_is_possible(qp->peer) || prefers_ring(qp->peer, wqe))
+	if (requester->offset != requester->placed || !is_idle(qp, wqe) ||
+	    qp->path->intercepted || !direct_is_possible(qp->peer) ||
+	    prefers_ring(qp->peer, wqe))
 		return false;
 	transfer = (struct transfer){ .peer = qp->peer,
 				      .writes = wqe->operation == OP_WRITE };

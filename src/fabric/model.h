@@ -18,7 +18,7 @@
 
 #define FABRIC_MAGIC 0x61636874666f73ULL
 /* Raise this with any change to shared memory or to the daemon's messages. */
-#define FABRIC_LAYOUT 2
+#define FABRIC_LAYOUT 3
 
 #define FABRIC_NONE UINT32_MAX
 #define FABRIC_MAX_MEMBERS 4096
@@ -102,6 +102,13 @@ struct node {
 	uint16_t forwarding_top;
 	/* How many entries are set aside for that table. */
 	uint16_t forwarding_size;
+	/*
+	 * Digests of what the built-in SM last routed for: the links between
+	 * all switches, and the LIDs at this one. Others who write the table
+	 * zero the first.
+	 */
+	uint64_t routed_links;
+	uint64_t routed_lids;
 	/* Where its multicast table starts: see fabric_multicast_entry(). */
 	uint32_t multicast_start;
 	uint32_t vendor_id;

@@ -1,12 +1,15 @@
 /*
  * A breadth-first search from 64 switches at once, one to a bit. A switch that
  * the wave from a root reaches sends that root's LIDs to the neighbours that
- * the wave came from. The time goes mostly into writing the tables.
+ * the wave came from. The time goes mostly into writing the tables, so while
+ * the switches' links stay the same, only roots whose LIDs changed are routed.
  */
 #include "mgmt/min_hop.h"
 
 #include <errno.h>
 #include <stdlib.h>
+
+#include "base/random.h"
 
 #define ROOTS_AT_ONCE 64
 
@@ -156,20 +159,69 @@ static bool advance(const struct router *router, uint32_t hops)
 	return moved;
 }
 
-static void route_all(struct router *router)
+static uint64_t digest_add(uint64_t digest, uint64_t value)
+{
+	return random_mix(digest + value + 1);
+}
+
+/* Record the links in each switch. Returns whether any had others. */
+static bool note_links(const struct router *router)
+{
+	const struct subnet *subnet = router->subnet;
+	uint64_t digest = 0;
+	bool changed = false;
+
+	for (uint32_t i = 0; i < subnet->switch_count; i++) {
+		const struct vertex *vertex = &router->vertices[i];
+
+		digest =
+			digest_add(digest, (uint64_t)subnet->switches[i] << 32 |
+						   vertex[1].first_edge);
+		for (uint32_t e = vertex[0].first_edge;
+		     e < vertex[1].first_edge; e++)
+			digest = digest_add(digest,
+					    (uint64_t)router->edges[e].neighbour
+							    << 8 |
+						    router->edges[e].port);
+	}
+	for (uint32_t i = 0; i < subnet->switch_count; i++)
+		changed |= exchange(&subnet_switch(subnet, i)->routed_links,
+				    digest) != digest;
+	return changed;
+}
+
+/* The same for the LIDs of one switch. */
+static bool note_lids(const struct router *router, uint32_t root)
+{
+	const struct vertex *vertex = &router->vertices[root];
+	uint64_t digest = 0;
+
+	for (uint32_t i = vertex[0].first_lid; i < vertex[1].first_lid; i++)
+		digest = digest_add(digest, router->lids[i]);
+	return exchange(&subnet_switch(router->subnet, root)->routed_lids,
+			digest) != digest;
+}
+
+static void route_changes(struct router *router)
 {
 	const uint32_t count = router->subnet->switch_count;
+	bool relinked = note_links(router);
 
 	for (uint32_t first = 0; first < count; first += ROOTS_AT_ONCE) {
 		uint32_t hops = 1;
+		bool due = false;
 
 		router->first_root = first;
 		memset(router->waves, 0, count * sizeof(*router->waves));
 		for (uint32_t i = first; i < MIN(first + ROOTS_AT_ONCE, count);
-		     i++)
+		     i++) {
+			if (!note_lids(router, i) && !relinked)
+				continue;
 			router->waves[i].seen = router->waves[i].front[0] =
 				1ULL << (i - first);
-		while (advance(router, hops))
+			due = true;
+		}
+		while (due && advance(router, hops))
 			hops++;
 	}
 }
@@ -191,7 +243,7 @@ int min_hop_route(const struct subnet *subnet)
 	if (positions && router.vertices && router.waves && router.edges &&
 	    router.lids) {
 		build_graph(&router, positions);
-		route_all(&router);
+		route_changes(&router);
 		err = 0;
 	}
 	free(positions);

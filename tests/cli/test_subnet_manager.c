@@ -10,7 +10,9 @@
 #include <stdint.h>
 #include <stdlib.h>
 
+#include "base/random.h"
 #include "daemon/build.h"
+#include "mgmt/agents/smp.h"
 #include "mgmt/subnet_manager.h"
 
 #include <cmocka.h>
@@ -96,14 +98,20 @@ static int walk(uint32_t node, uint32_t lid, const struct port *target)
 	return -1;
 }
 
-static void cut(uint32_t node, uint32_t number)
+static void set_link(uint32_t node, uint32_t number, uint8_t state,
+		     uint8_t physical_state)
 {
 	struct port *ends[] = { port_of(node, number), adapter(node, number) };
 
 	for (size_t i = 0; i < ARRAY_SIZE(ends); i++) {
-		ends[i]->state = PORT_DOWN;
-		ends[i]->physical_state = PORT_POLLING;
+		ends[i]->state = state;
+		ends[i]->physical_state = physical_state;
 	}
+}
+
+static void cut(uint32_t node, uint32_t number)
+{
+	set_link(node, number, PORT_DOWN, PORT_POLLING);
 }
 
 static void paths_are_shortest_and_spread(void **state)
@@ -157,6 +165,59 @@ static void cut_cables_are_avoided(void **state)
 	assert_int_equal(lost->state, PORT_DOWN);
 }
 
+static void copy_tables(uint8_t tables[RING][TABLE_SIZE])
+{
+	for (uint32_t node = 0; node < RING; node++)
+		for (uint32_t lid = 0; lid < TABLE_SIZE; lid++)
+			tables[node][lid] = exit_for(node, lid);
+}
+
+static void routing_changes_equals_routing_all(void **state)
+{
+	uint8_t partly[RING][TABLE_SIZE], wholly[RING][TABLE_SIZE];
+	uint64_t seed = 1;
+
+	for (int round = 0; round < 2000; round++) {
+		uint32_t node = random_next(&seed) % RING;
+		uint32_t number = NEXT + random_next(&seed) % LAST_ADAPTER;
+		uint32_t change = random_next(&seed) % 4;
+
+		if (change == 0)
+			cut(node, number);
+		else if (change == 1 && number >= FIRST_ADAPTER)
+			adapter(node, number)->lid =
+				random_next(&seed) % TABLE_SIZE;
+		else
+			set_link(node, number, PORT_INIT, PORT_LINK_UP);
+		assert_int_equal(subnet_manager_sweep(fabric, 0), 0);
+		if (round % 5)
+			continue;
+		copy_tables(partly);
+		fabric_node(fabric, 0)->routed_links = 0;
+		assert_int_equal(subnet_manager_sweep(fabric, 0), 0);
+		copy_tables(wholly);
+		assert_memory_equal(partly, wholly, sizeof(wholly));
+	}
+}
+
+static void a_sweep_mends_what_smps_wrote(void **state)
+{
+	const struct port *target = adapter(3, FIRST_ADAPTER);
+	struct smp_call call = { .fabric = fabric,
+				 .node = fabric_node(fabric, 1),
+				 .port = port_of(1, 0) };
+	const uint8_t zeroes[TABLE_SIZE] = { 0 };
+	smp_setter *const setters[] = { linear_table_set, switch_info_set };
+
+	assert_int_equal(subnet_manager_sweep(fabric, 0), 0);
+	for (size_t i = 0; i < ARRAY_SIZE(setters); i++) {
+		assert_int_equal(setters[i](&call, zeroes), 0);
+		assert_int_not_equal(exit_for(1, target->lid), NEXT);
+		assert_int_equal(subnet_manager_sweep(fabric, 0), 0);
+		assert_int_equal(walk(1, target->lid, target), 3);
+	}
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -164,6 +225,10 @@ int main(void)
 				       build_ring),
 		cmocka_unit_test_setup(existing_lids_are_kept, build_ring),
 		cmocka_unit_test_setup(cut_cables_are_avoided, build_ring),
+		cmocka_unit_test_setup(a_sweep_mends_what_smps_wrote,
+				       build_ring),
+		cmocka_unit_test_setup(routing_changes_equals_routing_all,
+				       build_ring),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

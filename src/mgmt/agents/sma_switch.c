@@ -71,6 +71,7 @@ uint16_t switch_info_set(const struct smp_call *call, const void *data)
 		return SMP_INVALID;
 	fill_below(call, top + 1);
 	store_release(&call->node->forwarding_top, top);
+	store_release(&call->node->routed_links, 0);
 	management->default_port = info->def_port;
 	management->default_multicast_primary_port = info->def_mcast_pri_port;
 	management->default_multicast_other_port = info->def_mcast_not_port;
@@ -119,6 +120,7 @@ uint16_t linear_table_set(const struct smp_call *call, const void *data)
 		if (entry)
 			store_relaxed(entry, ports[i]);
 	}
+	store_release(&call->node->routed_links, 0);
 	return 0;
 }
 
