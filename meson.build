@@ -24,13 +24,17 @@ add_project_arguments(
   language: 'c',
 )
 
-# A flattened function nests so many checks that GCC would guess its inner paths
-# to be cold, and compile them for size.
-all_paths_hot = cc.get_supported_arguments(
+for_hot_functions = cc.get_supported_arguments(
+  # A flattened function nests so many checks that GCC would guess its inner
+  # paths to be cold, and compile them for size.
   '--param=hot-bb-frequency-fraction=1000000',
+  # At link time, GCC does not flatten a function that it has tried to merge.
+  '-fno-ipa-icf',
+  # Packing a header's fields into vectors costs more than storing each.
+  '-fno-tree-slp-vectorize',
 )
-add_project_arguments(all_paths_hot, language: 'c')
-add_project_link_arguments(all_paths_hot, language: 'c')
+add_project_arguments(for_hot_functions, language: 'c')
+add_project_link_arguments(for_hot_functions, language: 'c')
 
 threads = dependency('threads')
 # These go into the library too, which links only libc and exports none of them.

@@ -133,6 +133,14 @@ static inline enum key_fault key_resolve(const struct key_use *use,
 	return fault;
 }
 
+/* Where the bytes start, or NULL to leave the matter to key_resolve(). */
+static inline uint8_t *key_resolve_whole(const struct key_use *use)
+{
+	struct piece piece;
+
+	return key_check(key_find(use->key), use, &piece) ? NULL : piece.start;
+}
+
 static inline bool key_is_paged(uint32_t key)
 {
 	const struct memory_key *region = key ? key_find(key) : NULL;

@@ -1,6 +1,7 @@
 #include "adapter/lookahead.h"
 
 #include "adapter/paging.h"
+#include "adapter/responder.h"
 
 #define WHOLE_MESSAGE (SEGMENT_FIRST | SEGMENT_LAST)
 /* Taking one of these changes what the next may touch. */
@@ -30,15 +31,10 @@ static bool place_send(struct forecast *forecast, const struct segment *segment,
 static bool place_write(const struct qp *qp, const struct segment *segment,
 			struct buffer *place)
 {
-	struct key_use use = { segment->remote.key,	qp->pd,
-			       IBV_ACCESS_REMOTE_WRITE, segment->length,
-			       segment->remote.address, qp->number };
+	uint8_t *start = responder_place_write(qp, segment);
 
-	place->count = 1;
-	return !(segment->flags & SEGMENT_IMMEDIATE) &&
-	       segment->remote.length == segment->length &&
-	       (qp->attributes.access & use.access) &&
-	       !key_resolve(&use, place->pieces);
+	buffer_set(place, start, segment->length, segment->remote.key);
+	return start;
 }
 
 static bool place_response(struct forecast *forecast,

@@ -189,6 +189,19 @@ static bool choose_piece(const struct qp *qp, const struct wqe *wqe,
 	return transfer->length;
 }
 
+/* An empty request makes no call, so it would not notice a dead peer. */
+static bool is_placeable(const struct wqe *wqe)
+{
+	return !wqe->atomic && !wqe->srq && wqe->length &&
+	       !(wqe->ending & SEGMENT_IMMEDIATE);
+}
+
+void one_sided_note_passed(struct qp *qp, const struct wqe *wqe)
+{
+	if (is_placeable(wqe))
+		note_request(&qp->peer->stream);
+}
+
 bool one_sided_try(struct qp *qp, const struct wqe *wqe,
 		   const struct buffer *buffer, uint32_t *placed)
 {
@@ -197,10 +210,7 @@ bool one_sided_try(struct qp *qp, const struct wqe *wqe,
 	struct qp_gate *gate;
 	struct path *back;
 
-	/* An empty request makes no call, so it would not notice a dead peer.
-	 */
-	if (wqe->atomic || wqe->srq || !wqe->length ||
-	    (wqe->ending & SEGMENT_IMMEDIATE))
+	if (!is_placeable(wqe))
 		return false;
 	if (!qp->peer)
 		return false;

@@ -10,3 +10,5 @@
  */
 bool one_sided_try(struct qp *qp, const struct wqe *wqe,
 		   const struct buffer *buffer, uint32_t *placed);
+/* A WRITE has gone by ring behind others, without that try. */
+void one_sided_note_passed(struct qp *qp, const struct wqe *wqe);

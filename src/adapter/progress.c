@@ -74,21 +74,30 @@ static HOT bool take_arrivals(struct peer *peer)
 	return count;
 }
 
+/* Go on with what its receipts allow. A waiter has its turn later. */
+static void resume(struct qp *qp)
+{
+	if (qp && !qp->waiting_on)
+		requester_run(qp);
+}
+
 static HOT void reap(struct peer *peer, uint64_t limit)
 {
 	const struct segment *segment;
+	struct qp *qp = NULL;
 	uint32_t receipt;
 
 	while ((segment = outbound_reap(peer, limit, &receipt))) {
-		struct qp *qp = qp_find(segment->source_qpn);
+		struct qp *previous = qp;
 
-		if (unlikely(!qp || !qp_takes_packets(qp)))
-			continue;
-		completer_take_receipt(qp, segment, receipt);
-		/* A waiter has its turn below. */
-		if (!qp->waiting_on)
-			requester_run(qp);
+		if (!qp || qp->number != segment->source_qpn)
+			qp = qp_find(segment->source_qpn);
+		if (likely(qp && qp_takes_packets(qp)))
+			completer_take_receipt(qp, segment, receipt);
+		if (qp != previous)
+			resume(previous);
 	}
+	resume(qp);
 }
 
 /* In turn, until one finds no room: that one then stands last. */
@@ -116,7 +125,8 @@ bool progress_take_receipts(struct peer *peer, bool thorough)
 	if (consumed <= out->reaped)
 		return helped;
 	reap(peer, consumed);
-	run_waiters(peer);
+	if (!list_is_empty(&out->waiters))
+		run_waiters(peer);
 	return true;
 }
 

@@ -287,6 +287,18 @@ static inline struct peer *qp_peer(struct qp *qp)
 	return qp->peer;
 }
 
+/*
+ * Whether it is an RC QP for which no rare feature is on: XRC, paging, --check,
+ * fault rules or a capture. Its small messages then take a short path, which
+ * leaves whatever is unusual or wrong to the general one. `path` is fresh.
+ */
+static inline bool qp_is_plain(const struct qp *qp)
+{
+	return qp->service == SERVICE_RC && !qp->xrc &&
+	       !(engine.paged_regions | endpoint.fault_kinds) &&
+	       !qp->path->intercepted;
+}
+
 /* Whether a segment is for this QP at all. Also refreshes. */
 static inline bool qp_admits(struct qp *qp, const struct segment *segment)
 {

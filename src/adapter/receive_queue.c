@@ -8,6 +8,11 @@ static const void *entry_at(const struct receive_queue *queue, uint16_t index)
 	       ((size_t)(index & (queue->count - 1)) << queue->entry_shift);
 }
 
+static uint32_t entry_units(const struct receive_queue *queue)
+{
+	return (1U << queue->entry_shift) / sizeof(struct mlx5_wqe_data_seg);
+}
+
 int receive_queue_take(struct receive_queue *queue)
 {
 	uint16_t depth = receive_queue_depth(queue);
@@ -51,13 +56,41 @@ static APART void explain_shortage(const struct qp *qp, uint32_t needed,
 			   explain_port(qp->path->dest, place), room);
 }
 
+/* What writing up to `length` bytes to a scatter entry asks of its key. */
+static struct key_use use_of(const struct receive_queue *queue,
+			     const struct mlx5_wqe_data_seg *scatter,
+			     uint32_t length)
+{
+	return (struct key_use){
+		.key = be32toh(scatter->lkey),
+		.pd = queue->pd,
+		.access = IBV_ACCESS_LOCAL_WRITE,
+		.length = MIN(be32toh(scatter->byte_count), length),
+		.iova = be64toh(scatter->addr),
+	};
+}
+
+uint8_t *receive_queue_resolve_first(const struct receive_queue *queue,
+				     uint16_t index, uint32_t length)
+{
+	const struct mlx5_wqe_data_seg *list = entry_at(queue, index);
+	struct key_use use;
+
+	if (unlikely(queue->has_header == entry_units(queue)))
+		return NULL;
+	use = use_of(queue, &list[queue->has_header], length);
+	return use.length == length && use.key != MLX5_INVALID_LKEY
+		       ? key_resolve_whole(&use)
+		       : NULL;
+}
+
 enum work_error receive_queue_resolve(const struct receive_queue *queue,
 				      uint16_t index, uint32_t length,
 				      const struct qp *qp,
 				      struct buffer *buffer)
 {
 	const struct mlx5_wqe_data_seg *list = entry_at(queue, index);
-	uint32_t count = (1U << queue->entry_shift) / sizeof(*list);
+	uint32_t count = entry_units(queue);
 
 	buffer_clear(buffer);
 	for (uint32_t i = queue->has_header; buffer->length < length; i++) {
@@ -70,14 +103,7 @@ enum work_error receive_queue_resolve(const struct receive_queue *queue,
 				explain_shortage(qp, length, buffer->length);
 			return WORK_LOCAL_LENGTH;
 		}
-		use = (struct key_use){
-			.key = be32toh(list[i].lkey),
-			.pd = queue->pd,
-			.access = IBV_ACCESS_LOCAL_WRITE,
-			.length = MIN(be32toh(list[i].byte_count),
-				      length - buffer->length),
-			.iova = be64toh(list[i].addr),
-		};
+		use = use_of(queue, &list[i], length - buffer->length);
 		if (unlikely(key_resolve(&use, &piece))) {
 			if (qp)
 				explain_key(qp, "a receive", &use);

@@ -40,3 +40,6 @@ enum work_error receive_queue_resolve(const struct receive_queue *queue,
 				      uint16_t index, uint32_t length,
 				      const struct qp *qp,
 				      struct buffer *buffer);
+/* Where those bytes go if its first scatter entry takes them all, else NULL. */
+uint8_t *receive_queue_resolve_first(const struct receive_queue *queue,
+				     uint16_t index, uint32_t length);

@@ -77,21 +77,24 @@ static void describe_remote(const struct wqe *wqe, uint32_t offset,
 	segment->remote.length = wqe->length - offset;
 }
 
+static void note_sent(struct qp *qp, const struct segment *segment)
+{
+	path_count_segment(qp->path, segment);
+	if (likely(qp->peer))
+		qp->requester.ring_mark = qp->peer->out.head;
+	if (qp->service == SERVICE_RC)
+		list_append(&engine.timed, &qp->timed_node);
+}
+
 static bool send_segment(struct qp *qp, struct segment *segment,
 			 const struct buffer *buffer, uint32_t offset,
 			 unsigned int flags)
 {
-	struct peer *peer = qp->peer;
-
-	if (!qp_send(qp, peer, segment, buffer, offset, flags))
+	if (!qp_send(qp, qp->peer, segment, buffer, offset, flags))
 		return false;
-	path_count_segment(qp->path, segment);
-	if (likely(peer))
-		qp->requester.ring_mark = peer->out.head;
-	else if (qp->service != SERVICE_RC)
+	note_sent(qp, segment);
+	if (unlikely(!qp->peer) && qp->service != SERVICE_RC)
 		silence_explain_unsent(qp, segment);
-	if (qp->service == SERVICE_RC)
-		list_append(&engine.timed, &qp->timed_node);
 	return true;
 }
 
@@ -326,8 +329,57 @@ static HOT void run(struct qp *qp)
 	}
 }
 
+/* As step(), for a small SEND or WRITE that goes by ring. False did nothing. */
+static bool step_plain(struct qp *qp)
+{
+	const struct requester *requester = &qp->requester;
+	const uint8_t *payload;
+	struct segment segment;
+	struct wqe wqe;
+
+	wqe_skim(qp, requester->next.index, &wqe);
+	/* The oldest request may be one to place directly. */
+	if (wqe_fetches(&wqe) || requester->offset ||
+	    (wqe.operation == OP_WRITE && wqe.index == requester->done.index) ||
+	    !may_send(qp, &wqe))
+		return false;
+	payload = wqe_parse_plain(qp, &wqe);
+	if (unlikely(!payload))
+		return false;
+	segment = qp_segment(qp, wqe.operation, requester_psn(qp));
+	segment.flags = SEGMENT_FIRST | wqe.ending;
+	segment.length = wqe.length;
+	segment.immediate = wqe.immediate;
+	describe_remote(&wqe, 0, &segment);
+	if (!outbound_send_small(qp->peer, &segment, payload,
+				 wqe.control & MLX5_WQE_CTRL_CQ_UPDATE))
+		return false;
+	note_sent(qp, &segment);
+	if (wqe.remote)
+		one_sided_note_passed(qp, &wqe);
+	advance(qp, &wqe, wqe.length);
+	return true;
+}
+
+static HOT void run_plain(struct qp *qp)
+{
+	do {
+		if (!step_plain(qp)) {
+			run(qp);
+			return;
+		}
+	} while (has_work(qp));
+}
+
 void requester_run(struct qp *qp)
 {
-	if (has_work(qp) || unlikely(qp->state != IBV_QPS_RTS))
+	bool ready = qp->state == IBV_QPS_RTS;
+
+	if (likely(ready) && !has_work(qp))
+		return;
+	if (ready && qp->peer_epoch == endpoint.epoch && qp->peer &&
+	    qp_is_plain(qp))
+		run_plain(qp);
+	else
 		run(qp);
 }

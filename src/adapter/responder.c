@@ -278,6 +278,12 @@ static enum verdict execute(struct request_in *in)
 						 : take_atomic(in);
 }
 
+static bool leads_back(const struct qp *qp, const struct segment *segment)
+{
+	return qp->path->dest == segment->source_port &&
+	       qp->attributes.dest_qpn == segment->source_qpn;
+}
+
 /* The receipt stands for a packet, which has to find its way back. */
 static void answer(const struct request_in *in, uint32_t receipt)
 {
@@ -294,8 +300,7 @@ static void answer(const struct request_in *in, uint32_t receipt)
 	}
 	if (is_packet)
 		path_count_acknowledgement(qp->path);
-	if (unlikely(qp->path->dest != segment->source_port ||
-		     qp->attributes.dest_qpn != segment->source_qpn)) {
+	if (unlikely(!leads_back(qp, segment))) {
 		if (qp->path->remote)
 			remote_answer(qp, segment, receipt);
 		receipt = RECEIPT_SILENT;
@@ -305,43 +310,56 @@ static void answer(const struct request_in *in, uint32_t receipt)
 	inbound_answer(in->arrival, receipt);
 }
 
-static void accept_request(const struct request_in *in)
+/* Move past a request that brings its message to `received` bytes. */
+static void advance(struct qp *qp, const struct segment *segment,
+		    uint32_t received)
 {
-	const struct segment *segment = in->segment;
-	struct qp *qp = in->qp;
 	struct responder *responder = &qp->responder;
 	uint32_t length = segment->operation == OP_READ ? segment->remote.length
 							: segment->length;
 
 	expect(qp, segment->psn + packet_count(length, segment->mtu_shift));
 	responder->nak_sent = false;
-	responder->received += in->length;
+	responder->received = received;
 	responder->operation = segment->operation;
 	responder->in_message = !(segment->flags & SEGMENT_LAST);
 	responder->messages += !responder->in_message;
-	if (unlikely(segment->flags & SEGMENT_INVALIDATE) &&
-	    segment->operation == OP_SEND)
-		window_invalidate(be32toh(segment->immediate));
-	/* Before the CQE: the program may exit as soon as it sees that. */
-	answer(in, RECEIPT_ACKNOWLEDGED);
-	if (responder->in_message)
-		return;
-	census_count_arrival(qp->census, segment->operation == OP_READ,
-			     segment->operation >= OP_READ
-				     ? segment->remote.length
-				     : responder->received);
-	if (segment->operation != OP_SEND)
-		path_count_served(qp->path, segment->operation);
-	if (segment->operation >= OP_READ)
+}
+
+/* After the answer: the program may exit as soon as it sees a CQE. */
+static void end_message(struct qp *qp, const struct segment *last)
+{
+	uint32_t received = qp->responder.received;
+
+	census_count_arrival(qp->census, last->operation == OP_READ,
+			     last->operation >= OP_READ ? last->remote.length
+							: received);
+	if (last->operation != OP_SEND)
+		path_count_served(qp->path, last->operation);
+	if (last->operation >= OP_READ)
 		responses_run(qp);
-	else if (segment->operation == OP_SEND ||
-		 (segment->flags & SEGMENT_IMMEDIATE))
+	else if (last->operation == OP_SEND ||
+		 (last->flags & SEGMENT_IMMEDIATE))
 		receive_complete(
-			qp, segment, responder->received,
+			qp, last, received,
 			&(struct receive_source){
 				.lid = qp->attributes.address.lid,
 				.service_level = qp->attributes.service_level,
 			});
+}
+
+static void accept_request(const struct request_in *in)
+{
+	const struct segment *segment = in->segment;
+	struct qp *qp = in->qp;
+
+	advance(qp, segment, qp->responder.received + in->length);
+	if (unlikely(segment->flags & SEGMENT_INVALIDATE) &&
+	    segment->operation == OP_SEND)
+		window_invalidate(be32toh(segment->immediate));
+	answer(in, RECEIPT_ACKNOWLEDGED);
+	if (!qp->responder.in_message)
+		end_message(qp, segment);
 }
 
 static APART void reject_reliable(const struct request_in *in,
@@ -430,7 +448,58 @@ void responder_establish(struct qp *qp)
 	event_raise(&qp->events, IBV_EVENT_COMM_EST);
 }
 
-bool responder_take(struct qp *qp, struct arrival *arrival)
+uint8_t *responder_place_write(const struct qp *qp,
+			       const struct segment *segment)
+{
+	struct key_use use = { segment->remote.key,	qp->pd,
+			       IBV_ACCESS_REMOTE_WRITE, segment->length,
+			       segment->remote.address, qp->number };
+
+	return !(segment->flags & SEGMENT_IMMEDIATE) &&
+			       segment->remote.length == segment->length &&
+			       (qp->attributes.access & use.access)
+		       ? key_resolve_whole(&use)
+		       : NULL;
+}
+
+/* Where a whole message goes in one piece, or NULL if it is not that simple. */
+static uint8_t *place_plain(struct qp *qp, const struct segment *segment)
+{
+	if (segment->operation == OP_WRITE)
+		return responder_place_write(qp, segment);
+	return segment->operation == OP_SEND && receive_take(qp)
+		       ? receive_queue_resolve_first(
+				 qp->receives, qp->responder.receive_index,
+				 segment->length)
+		       : NULL;
+}
+
+/* A whole message in its turn. False has at most taken hold of a receive. */
+static bool take_plain(struct qp *qp, struct arrival *arrival)
+{
+	const struct segment *segment = &arrival->segment;
+	uint8_t *place;
+
+	if ((segment->flags & ~(SEGMENT_IMMEDIATE | SEGMENT_SOLICITED)) !=
+		    (SEGMENT_FIRST | SEGMENT_LAST) ||
+	    !arrival->payload || !qp_is_plain(qp) || qp->responder.in_message ||
+	    qp->responder.refusal.syndrome ||
+	    psn_distance(segment->psn, expected_psn(qp)) ||
+	    segment->mtu_shift != qp->attributes.mtu_shift ||
+	    !leads_back(qp, segment))
+		return false;
+	place = place_plain(qp, segment);
+	if (!place)
+		return false;
+	inbound_copy(arrival, 0, place, segment->length);
+	advance(qp, segment, segment->length);
+	path_count_acknowledgement(qp->path);
+	inbound_answer(arrival, RECEIPT_ACKNOWLEDGED);
+	end_message(qp, segment);
+	return true;
+}
+
+static HOT bool take(struct qp *qp, struct arrival *arrival)
 {
 	const struct segment *segment = &arrival->segment;
 	struct request_in in = { qp, arrival, segment,
@@ -439,8 +508,6 @@ bool responder_take(struct qp *qp, struct arrival *arrival)
 	bool reliable = qp->service == SERVICE_RC;
 	enum verdict verdict;
 
-	if (unlikely(qp->state == IBV_QPS_RTR))
-		responder_establish(qp);
 	if (unlikely(qp->responder.refusal.syndrome)) {
 		answer(&in, RECEIPT_SILENT);
 		return true;
@@ -468,4 +535,11 @@ bool responder_take(struct qp *qp, struct arrival *arrival)
 	else
 		reject_unreliable(&in, verdict);
 	return true;
+}
+
+bool responder_take(struct qp *qp, struct arrival *arrival)
+{
+	if (unlikely(qp->state == IBV_QPS_RTR))
+		responder_establish(qp);
+	return likely(take_plain(qp, arrival)) || take(qp, arrival);
 }

@@ -35,8 +35,9 @@ static const struct opcode_info opcodes[UINT8_MAX + 1] = {
 };
 
 static APART const uint8_t *unwrap(const struct send_queue *queue,
-				   uint32_t first, struct wqe *wqe)
+				   struct wqe *wqe)
 {
+	uint32_t first = wqe->index & (queue->count - 1);
 	size_t before = (size_t)(queue->count - first) * MLX5_SEND_WQE_BB;
 	size_t size = (size_t)wqe->blocks * MLX5_SEND_WQE_BB;
 
@@ -144,37 +145,51 @@ void wqe_skim(const struct qp *qp, uint16_t index, struct wqe *wqe)
 	wqe->length = 0;
 }
 
-enum work_error wqe_parse(const struct qp *qp, uint16_t index, struct wqe *wqe)
+/* Check the control segment of a skimmed request, and take the rest of it. */
+static bool read_control(const struct qp *qp, struct wqe *wqe)
 {
 	const struct send_queue *queue = &qp->send_queue;
-	const struct mlx5_wqe_ctrl_seg *control = block_at(queue, index);
-	const uint8_t *at = (const uint8_t *)control;
-	uint32_t first = index & (queue->count - 1);
-	uint16_t posted = send_queue_posted(queue) - index;
+	const struct mlx5_wqe_ctrl_seg *control = block_at(queue, wqe->index);
+	const struct opcode_info *info = &opcodes[wqe->opcode];
 	uint32_t size = size_of(control);
-	const struct opcode_info *info;
+	uint16_t posted = send_queue_posted(queue) - wqe->index;
 
-	wqe_skim(qp, index, wqe);
-	info = &opcodes[wqe->opcode];
 	if (unlikely(!size || size > MAX_SEND_WQE_SIZE ||
 		     wqe->blocks > posted || posted > queue->count)) {
 		wqe->blocks = 1;
-		return WORK_MALFORMED;
+		return false;
 	}
 	if (unlikely(!(info->services & 1 << qp->service) ||
 		     be32toh(control->qpn_ds) >> 8 != qp->number ||
 		     (uint16_t)(be32toh(control->opmod_idx_opcode) >> 8) !=
-			     index))
-		return WORK_MALFORMED;
+			     wqe->index))
+		return false;
 
 	wqe->local = info->local;
 	wqe->immediate = control->imm;
 	wqe->ending = SEGMENT_LAST | info->ending;
 	if (wqe->control & MLX5_WQE_CTRL_SOLICITED)
 		wqe->ending |= SEGMENT_SOLICITED;
+	return true;
+}
 
-	if (unlikely(first + wqe->blocks > queue->count))
-		at = unwrap(queue, first, wqe);
+static bool wraps(const struct send_queue *queue, const struct wqe *wqe)
+{
+	return (wqe->index & (queue->count - 1)) + wqe->blocks > queue->count;
+}
+
+enum work_error wqe_parse(const struct qp *qp, uint16_t index, struct wqe *wqe)
+{
+	const struct send_queue *queue = &qp->send_queue;
+	const struct mlx5_wqe_ctrl_seg *control = block_at(queue, index);
+	const uint8_t *at = (const uint8_t *)control;
+	uint32_t size = size_of(control);
+
+	wqe_skim(qp, index, wqe);
+	if (unlikely(!read_control(qp, wqe)))
+		return WORK_MALFORMED;
+	if (unlikely(wraps(queue, wqe)))
+		at = unwrap(queue, wqe);
 	wqe->end = at + size;
 	at += sizeof(*control);
 	if (unlikely(wqe->local)) {
@@ -199,6 +214,46 @@ enum work_error wqe_parse(const struct qp *qp, uint16_t index, struct wqe *wqe)
 	return likely(at <= wqe->end) ? measure(qp, wqe) : WORK_MALFORMED;
 }
 
+/* What the scatter entry at `at` asks of its key. */
+static struct key_use use_at(const struct qp *qp, const struct wqe *wqe,
+			     const uint8_t *at, uint32_t length)
+{
+	const struct mlx5_wqe_data_seg *scatter = (const void *)at;
+
+	return (struct key_use){
+		.key = be32toh(scatter->lkey),
+		.pd = qp->pd,
+		.access = wqe_fetches(wqe) ? IBV_ACCESS_LOCAL_WRITE : 0,
+		.length = length,
+		.iova = be64toh(scatter->addr),
+	};
+}
+
+const uint8_t *wqe_parse_plain(const struct qp *qp, struct wqe *wqe)
+{
+	const struct send_queue *queue = &qp->send_queue;
+	const struct mlx5_wqe_ctrl_seg *control = block_at(queue, wqe->index);
+	const uint8_t *end = (const uint8_t *)control + size_of(control);
+	const uint8_t *at = (const uint8_t *)(control + 1);
+	struct data_entry entry;
+	struct key_use use;
+
+	if (unlikely(wraps(queue, wqe) || !read_control(qp, wqe) || wqe->local))
+		return NULL;
+	wqe->srq = NULL;
+	wqe->atomic = NULL;
+	wqe->remote =
+		take(&at, wqe->operation == OP_WRITE, sizeof(*wqe->remote));
+	entry = data_entry_at(at);
+	if (unlikely(entry.size != (size_t)(end - at)))
+		return NULL;
+	wqe->length = entry.length;
+	if (entry.is_inline)
+		return at + sizeof(__be32);
+	use = use_at(qp, wqe, at, entry.length);
+	return key_resolve_whole(&use);
+}
+
 enum work_error wqe_resolve(const struct qp *qp, const struct wqe *wqe,
 			    struct buffer *buffer, struct key_use *culprit)
 {
@@ -216,7 +271,6 @@ enum work_error wqe_resolve(const struct qp *qp, const struct wqe *wqe,
 			      (uint8_t *)wqe->ethernet->inline_hdr_start,
 			      inline_headers(wqe), 0);
 	for (const uint8_t *at = wqe->data; at < wqe->end; at += entry.size) {
-		const struct mlx5_wqe_data_seg *scatter = (const void *)at;
 		enum key_fault fault;
 		struct piece piece;
 
@@ -226,13 +280,7 @@ enum work_error wqe_resolve(const struct qp *qp, const struct wqe *wqe,
 				      entry.length, 0);
 			continue;
 		}
-		*culprit = (struct key_use){
-			.key = be32toh(scatter->lkey),
-			.pd = qp->pd,
-			.access = wqe_fetches(wqe) ? IBV_ACCESS_LOCAL_WRITE : 0,
-			.length = entry.length,
-			.iova = be64toh(scatter->addr),
-		};
+		*culprit = use_at(qp, wqe, at, entry.length);
 		fault = key_resolve(culprit, &piece);
 		buffer_append(buffer, piece.start, piece.length, piece.key);
 		if (unlikely(fault))

@@ -51,9 +51,14 @@ struct wqe {
 
 struct qp;
 
-/* Only the first five fields, of a request that has been parsed before. */
+/* Only the first five fields, unchecked. */
 void wqe_skim(const struct qp *qp, uint16_t index, struct wqe *wqe);
 enum work_error wqe_parse(const struct qp *qp, uint16_t index, struct wqe *wqe);
+/*
+ * Finish parsing a plain QP's skimmed request, which does not fetch. Returns
+ * its payload if that is in one piece and all is well, and otherwise NULL.
+ */
+const uint8_t *wqe_parse_plain(const struct qp *qp, struct wqe *wqe);
 
 /*
  * Append the request's local memory to `buffer`. On an error, what came before

@@ -41,17 +41,19 @@ static bool has_room(const struct outbound *out, uint32_t size)
 
 static void publish(struct outbound *out, uint8_t kind, uint32_t size)
 {
-	struct record *record = ring_record(out->ring, out->head);
+	struct ring *ring = out->ring;
+	uint64_t head = out->head;
+	struct record *record = ring_record(ring, head);
 
 	record->kind = kind;
 	record->size = size;
 	record->receipt = RECEIPT_ACKNOWLEDGED;
-	store_release(&record->stamp, ring_stamp(out->head));
-	out->head += size;
+	store_release(&record->stamp, ring_stamp(head));
+	out->head = head += size;
 	/* The consumer has the lines ahead from the last lap. */
 	for (uint32_t at = 0; at < MIN(size, PREFETCH_AHEAD); at += CACHE_LINE)
-		prefetch_for_write(ring_record(
-			out->ring, out->head + PREFETCH_AHEAD - at));
+		prefetch_for_write(
+			ring_record(ring, head + PREFETCH_AHEAD - at));
 }
 
 static struct record *open_record(struct outbound *out, uint32_t size)
@@ -72,7 +74,9 @@ static void close_record(struct peer *peer, const struct segment *segment,
 	if ((kind & RECORD_KIND_MASK) != RECORD_INLINE ||
 	    out->head - out->reaped >= RING_SIZE / 2)
 		kind |= RECORD_URGENT;
-	ring_record(out->ring, out->head)->segment = *segment;
+	/* Assigning bit-fields would read the line that the consumer polls. */
+	memcpy(&ring_record(out->ring, out->head)->segment, segment,
+	       sizeof(*segment));
 	publish(out, kind, size);
 	if (kind & RECORD_URGENT) {
 		/*
@@ -102,6 +106,21 @@ static bool send_inline(struct peer *peer, struct segment *segment,
 	buffer_gather(buffer, offset, segment->length,
 		      open_record(&peer->out, size)->body);
 	close_record(peer, segment, RECORD_INLINE | urgency, size);
+	return true;
+}
+
+bool outbound_send_small(struct peer *peer, const struct segment *segment,
+			 const uint8_t *payload, bool urgent)
+{
+	uint32_t size = record_size(segment->length);
+
+	if (unlikely(segment->length > INLINE_MAX ||
+		     !has_room(&peer->out, size)))
+		return false;
+	copy_bytes(open_record(&peer->out, size)->body, payload,
+		   segment->length);
+	close_record(peer, segment,
+		     RECORD_INLINE | (urgent ? RECORD_URGENT : 0), size);
 	return true;
 }
 

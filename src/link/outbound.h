@@ -19,6 +19,9 @@ enum send_flag {
 bool outbound_send(struct peer *peer, struct segment *segment,
 		   const struct buffer *buffer, uint32_t offset,
 		   unsigned int flags);
+/* The same for a payload in one piece. Also false if that is not small. */
+bool outbound_send_small(struct peer *peer, const struct segment *segment,
+			 const uint8_t *payload, bool urgent);
 
 /* The position up to which records can be reaped. */
 uint64_t outbound_consumed(const struct peer *peer);

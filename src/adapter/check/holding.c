@@ -43,8 +43,8 @@ static void wake_thread_for(const struct cq *cq)
 		member_wake(endpoint.member, MEMBER_POLLING);
 }
 
-bool check_holds_completion(struct qp *qp, const struct wqe *wqe,
-			    enum work_error error)
+APART bool check_holds_completion(struct qp *qp, const struct wqe *wqe,
+				  enum work_error error)
 {
 	uint16_t end = wqe->index + wqe->blocks;
 	struct watch *watch = watch_of(qp);
@@ -76,7 +76,7 @@ static void note_waiting(struct watch *watch, uint64_t now)
 		holding_release(watch);
 }
 
-void check_poll(struct cq *cq)
+APART void check_poll(struct cq *cq)
 {
 	uint64_t now = clock_now();
 
@@ -98,7 +98,7 @@ void check_arm(const struct cq *cq)
  * Programs with two CQs on a channel, perftest among them, count on the event
  * for a send coming before that for its reply, and would hang.
  */
-void check_event(const struct cq *cq)
+APART void check_event(const struct cq *cq)
 {
 	if (releasing)
 		return;

@@ -10,7 +10,7 @@ static int (*provider_query_clock)(struct ibv_context *context,
 				   struct ibv_values_ex *values);
 
 /* These look-ups take no lock: the program keeps the object alive. */
-static struct user_qp *find_qp(const struct ibv_qp *qp)
+static inline struct user_qp *find_qp(const struct ibv_qp *qp)
 {
 	struct user_qp *user = slots_get(&object_handles, qp->handle);
 
@@ -20,7 +20,7 @@ static struct user_qp *find_qp(const struct ibv_qp *qp)
 		       : NULL;
 }
 
-static struct user_cq *find_cq(const struct ibv_cq *cq)
+static inline struct user_cq *find_cq(const struct ibv_cq *cq)
 {
 	struct user_cq *user = slots_get(&object_handles, cq->handle);
 
