@@ -92,7 +92,7 @@ ucx() {
 			{ for (i = 1; i <= NF; i++) if ($i == name) column = i }'
 }
 
-# probe NAME STEPS [BYTES]: microseconds a step. See probe.c.
+# probe NAME STEPS [BYTES [BUFFERS]]: microseconds a step. See probe.c.
 probe() {
 	"$build/bench/probe" "$client_cpu" "$server_cpu" "$@"
 }

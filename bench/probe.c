@@ -40,8 +40,9 @@ struct probe {
 
 static struct shared *shared;
 static pid_t peer;
-static char *message;
-static size_t message_size;
+/* Steps use these in rotation. */
+static char *messages;
+static size_t message_size, message_count;
 static uint64_t chunks_done;
 /* Private, and at the same address in both processes. */
 static OWN_LINE uint64_t mailbox;
@@ -86,8 +87,15 @@ static void pong_written(uint64_t step)
 	write_to_peer(step);
 }
 
+static char *message_of(uint64_t step)
+{
+	return messages + step % message_count * message_size;
+}
+
 static void copy_in(uint64_t step)
 {
+	const char *message = message_of(step);
+
 	for (size_t at = 0; at < message_size; at += CHUNK_SIZE) {
 		if (chunks_done >= CHUNK_COUNT)
 			await(&shared->followed, chunks_done - CHUNK_COUNT + 1);
@@ -99,6 +107,8 @@ static void copy_in(uint64_t step)
 
 static void copy_out(uint64_t step)
 {
+	char *message = message_of(step);
+
 	for (size_t at = 0; at < message_size; at += CHUNK_SIZE) {
 		await(&shared->led, chunks_done + 1);
 		memcpy(message + at, shared->chunks[chunks_done % CHUNK_COUNT],
@@ -125,6 +135,7 @@ static const struct probe *find_probe(const char *name)
 /* Prepare one of the two processes, whose peer is `other`. */
 static void settle(const char *cpu, pid_t other)
 {
+	size_t size = message_size * message_count;
 	cpu_set_t set;
 
 	alarm(TIMEOUT_SECONDS);
@@ -133,10 +144,10 @@ static void settle(const char *cpu, pid_t other)
 	CPU_SET(strtoul(cpu, NULL, 10), &set);
 	if (sched_setaffinity(0, sizeof(set), &set))
 		err(1, "CPU %s", cpu);
-	message = aligned_alloc(CHUNK_SIZE, ALIGN_UP(message_size, CHUNK_SIZE));
-	if (!message)
-		err(1, "a message of %zu bytes", message_size);
-	memset(message, 1, message_size);
+	messages = aligned_alloc(CHUNK_SIZE, ALIGN_UP(size, CHUNK_SIZE));
+	if (!messages)
+		err(1, "buffers of %zu bytes", size);
+	memset(messages, 1, size);
 }
 
 static void run_steps(void (*function)(uint64_t), uint64_t from, uint64_t to)
@@ -151,12 +162,13 @@ int main(int argc, char **argv)
 	uint64_t steps, warm_up, start, took;
 	pid_t follower;
 
-	if (argc != 5 && argc != 6)
-		errx(2, "usage: probe CPU CPU NAME STEPS [BYTES]");
+	if (argc < 5 || argc > 7)
+		errx(2, "usage: probe CPU CPU NAME STEPS [BYTES [BUFFERS]]");
 	probe = find_probe(argv[3]);
 	steps = strtoull(argv[4], NULL, 10);
 	warm_up = steps / 10;
-	message_size = argc == 6 ? strtoull(argv[5], NULL, 10) : 1;
+	message_size = argc > 5 ? strtoull(argv[5], NULL, 10) : 1;
+	message_count = argc > 6 ? MAX(strtoull(argv[6], NULL, 10), 1) : 1;
 	shared = mmap(NULL, sizeof(*shared), PROT_READ | PROT_WRITE,
 		      MAP_SHARED | MAP_ANONYMOUS, -1, 0);
 	if (shared == MAP_FAILED)

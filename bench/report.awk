@@ -71,7 +71,7 @@ BEGIN {
 	peer[key] = $3
 	target[key] = $4
 	samples[key, ++count[key]] = $5 + 0
-	if ($5 !~ /^[0-9][0-9.e+-]*$/)
+	if ($5 !~ /^-?[0-9][0-9.e+-]*$/)
 		broken[key] = failed = 1
 }
 
