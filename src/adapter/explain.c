@@ -82,7 +82,7 @@ APART void explain_refusal(struct qp *qp, const char *error)
 	if (shared && load_acquire(&shared->qpn) == qpn)
 		excuse = *shared;
 	full_fence();
-	if (excuse.qpn == qpn && load_relaxed(&shared->qpn) == qpn)
+	if (shared && excuse.qpn == qpn && load_relaxed(&shared->qpn) == qpn)
 		explain_qp(qp, "%s from QP %#x (%s), which says: %.*s", error,
 			   qpn, explain_member(peer->id, place),
 			   (int)sizeof(excuse.text), excuse.text);

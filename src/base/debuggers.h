@@ -13,20 +13,27 @@
 TSAN_CALL(AnnotateIgnoreReadsBegin);
 TSAN_CALL(AnnotateIgnoreReadsEnd);
 
+/* Where the library itself is built with it, it is the library that is tested. */
+#ifdef __SANITIZE_THREAD__
+#define TSAN_LOOKS_AWAY false
+#else
+#define TSAN_LOOKS_AWAY true
+#endif
+
 /*
- * ThreadSanitizer sees the library's calls to memcpy() and free(), but not the
+ * Otherwise ThreadSanitizer sees the library's calls to memcpy() and free(), but not the
  * locks and completions that order them. So it is told to ignore this thread's
  * reads and writes between these two, which may nest.
  */
 static inline void tsan_look_away(void)
 {
-	if (unlikely(AnnotateIgnoreReadsBegin))
+	if (TSAN_LOOKS_AWAY && unlikely(AnnotateIgnoreReadsBegin))
 		AnnotateIgnoreReadsBegin(__FILE__, __LINE__);
 }
 
 static inline void tsan_look_back(void)
 {
-	if (unlikely(AnnotateIgnoreReadsEnd))
+	if (TSAN_LOOKS_AWAY && unlikely(AnnotateIgnoreReadsEnd))
 		AnnotateIgnoreReadsEnd(__FILE__, __LINE__);
 }
 
