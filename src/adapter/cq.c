@@ -28,7 +28,9 @@ int cq_create(struct cq *cq)
 
 static void set_arm(struct cq *cq, enum cq_arm arm)
 {
-	engine.armed_cqs += (arm != CQ_UNARMED) - (cq->arm != CQ_UNARMED);
+	store_relaxed(&engine.armed_cqs, engine.armed_cqs +
+						 (arm != CQ_UNARMED) -
+						 (cq->arm != CQ_UNARMED));
 	cq->arm = arm;
 }
 
@@ -149,7 +151,7 @@ static void publish(struct cq *cq, struct mlx5_cqe64 *entry, uint8_t bits)
 {
 	bool owner = cq->produced & cq->ring.count;
 
-	store_relaxed(&cq->produced, cq->produced + 1);
+	store_release(&cq->produced, cq->produced + 1);
 	store_release(&entry->op_own, bits | owner);
 }
 

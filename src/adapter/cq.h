@@ -103,7 +103,7 @@ void cq_end_moderation(uint64_t now);
 /* Entries not yet polled. Needs no lock, and may then be out of date. */
 static inline uint32_t cq_backlog(const struct cq *cq)
 {
-	return (load_relaxed(&cq->produced) -
+	return (load_acquire(&cq->produced) -
 		be32toh(load_relaxed(&cq->doorbell[0]))) &
 	       0xffffff;
 }

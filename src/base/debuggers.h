@@ -13,7 +13,8 @@
 TSAN_CALL(AnnotateIgnoreReadsBegin);
 TSAN_CALL(AnnotateIgnoreReadsEnd);
 
-/* Where the library itself is built with it, it is the library that is tested. */
+/* Where the library itself is built with it, it is the library that is tested.
+ */
 #ifdef __SANITIZE_THREAD__
 #define TSAN_LOOKS_AWAY false
 #else
@@ -21,9 +22,9 @@ TSAN_CALL(AnnotateIgnoreReadsEnd);
 #endif
 
 /*
- * Otherwise ThreadSanitizer sees the library's calls to memcpy() and free(), but not the
- * locks and completions that order them. So it is told to ignore this thread's
- * reads and writes between these two, which may nest.
+ * Otherwise ThreadSanitizer sees the library's calls to memcpy() and free(),
+ * but not the locks and completions that order them. So it is told to ignore
+ * this thread's reads and writes between these two, which may nest.
  */
 static inline void tsan_look_away(void)
 {

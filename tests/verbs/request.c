@@ -1,6 +1,26 @@
 /* Building and posting work requests. */
 #include "harness.h"
 
+#ifdef __SANITIZE_THREAD__
+#include <infiniband/mlx5dv.h>
+#include <sanitizer/tsan_interface.h>
+
+/* The provider rings the doorbell with a barrier that TSan does not see. */
+static void show_barrier(struct ibv_qp *qp)
+{
+	struct mlx5dv_qp rings = { 0 };
+
+	assert_ok(mlx5dv_init_obj(&(struct mlx5dv_obj){ .qp = { qp, &rings } },
+				  MLX5DV_OBJ_QP));
+	__tsan_release(&rings.dbrec[MLX5_SND_DBR]);
+	__tsan_release(&rings.dbrec[MLX5_RCV_DBR]);
+}
+#else
+static void show_barrier(struct ibv_qp *qp)
+{
+}
+#endif
+
 bool is_atomic(enum ibv_wr_opcode opcode)
 {
 	return opcode == IBV_WR_ATOMIC_CMP_AND_SWP ||
@@ -141,6 +161,7 @@ int try_post(const struct end *end, struct request *request)
 	struct ibv_send_wr *wr = &request->wr;
 	struct ibv_qp_ex *qp;
 
+	show_barrier(end->qp);
 	if (!form.wr_api)
 		return ibv_post_send(end->qp, wr, &wr);
 	qp = ibv_qp_to_qp_ex(end->qp);
@@ -181,6 +202,7 @@ void post_scatter(const struct end *end, uint64_t id, struct ibv_sge *sge,
 {
 	struct ibv_recv_wr wr = { id, NULL, sge, count }, *bad;
 
+	show_barrier(end->qp);
 	assert_ok(end->qp->srq ? ibv_post_srq_recv(end->qp->srq, &wr, &bad)
 			       : ibv_post_recv(end->qp, &wr, &bad));
 }
