@@ -7,6 +7,8 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "ends.h"
+
 #define MOST_STEPS 64
 
 static const struct part *const parts[PART_COUNT] = { &verbs_part, &cm_part,
@@ -43,8 +45,8 @@ static void start(void)
 	require(mmap(to_pointer(ARENA), ARENA_SIZE, PROT_READ | PROT_WRITE,
 		     MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE, -1,
 		     0) != MAP_FAILED);
-	/* These keep softhca's threads running between inputs. */
-	require(is_emulated(verbs_part.open(0)));
+	/* These keep softhca's threads running, and are for netlink to list. */
+	ends_connect(&(struct input){ (uint8_t[]){ ENDS_RC_SRQ }, 1 }, NULL);
 	require(is_emulated(cm_part.open(0)));
 }
 

@@ -50,7 +50,7 @@ static void seed_request(uint16_t command, uint16_t flags)
 	} request = {
 		{ sizeof(request), RDMA_NL_GET_TYPE(RDMA_NL_NLDEV, command),
 		  NLM_F_REQUEST | NLM_F_ACK | flags },
-		{ { { 8, RDMA_NLDEV_ATTR_DEV_INDEX }, 1 },
+		{ { { 8, RDMA_NLDEV_ATTR_DEV_INDEX }, 0 },
 		  { { 8, command == RDMA_NLDEV_CMD_GET_CHARDEV
 				 ? RDMA_NLDEV_ATTR_UNSPEC
 				 : RDMA_NLDEV_ATTR_PORT_INDEX },
@@ -76,10 +76,10 @@ static void make_seeds(void)
 		RDMA_NLDEV_CMD_STAT_GET_STATUS,
 	};
 	static const uint16_t dumps[] = {
-		RDMA_NLDEV_CMD_GET,
-		RDMA_NLDEV_CMD_PORT_GET,
-		RDMA_NLDEV_CMD_RES_QP_GET,
-		RDMA_NLDEV_CMD_RES_CTX_GET,
+		RDMA_NLDEV_CMD_GET,	   RDMA_NLDEV_CMD_PORT_GET,
+		RDMA_NLDEV_CMD_RES_QP_GET, RDMA_NLDEV_CMD_RES_CTX_GET,
+		RDMA_NLDEV_CMD_RES_CQ_GET, RDMA_NLDEV_CMD_RES_MR_GET,
+		RDMA_NLDEV_CMD_RES_PD_GET, RDMA_NLDEV_CMD_RES_SRQ_GET,
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(gets); i++)

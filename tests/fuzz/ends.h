@@ -1,4 +1,4 @@
-/* Two QPs of a kind, made through libibverbs, for the wqe and roce targets. */
+/* Two QPs of a kind, made through libibverbs, and their memory. */
 #pragma once
 
 #include <infiniband/verbs.h>
