@@ -19,15 +19,6 @@
 #define STRAGGLER_PATIENCE (2 * SECOND)
 #define STRAGGLER_NAP (5 * MILLISECOND)
 
-/* Otherwise a pipe that the command closes would stay open. */
-static void close_all_but(int tally)
-{
-	for (int fd = 0; fd < tally; fd++)
-		if (fd != STDERR_FILENO)
-			close(fd);
-	closefrom(MAX(tally, STDERR_FILENO) + 1);
-}
-
 static off_t count_findings(int tally)
 {
 	uint64_t deadline = clock_now() + STRAGGLER_PATIENCE;
@@ -72,7 +63,7 @@ int checked_run_start(const char *directory, const char *ignored)
 	child = supervisor_fork();
 	if (child <= 0)
 		return child ? child : turn_checks_on(path, ignored);
-	close_all_but(tally);
+	supervisor_close_others(&tally, 1);
 	status = supervisor_wait(child);
 	findings = count_findings(tally);
 	unlink(path);

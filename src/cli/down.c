@@ -24,15 +24,8 @@ static int clear_remains(const struct target *target)
 static int stop(const struct target *target)
 {
 	struct request request = { .type = REQUEST_STOP };
-	struct message_fds none;
-	struct reply reply;
-	int err = daemon_call(target->socket, &request, NULL, &reply, NULL);
 
-	/* The connection closes as the daemon exits, its directory removed. */
-	if (!err)
-		err = message_receive(target->socket, &reply, sizeof(reply),
-				      &none);
-	if (err == -EPIPE)
+	if (target_end(target, &request))
 		return 0;
 	return refuse(-EBUSY, "fabric '%s' has not ended", target->name);
 }

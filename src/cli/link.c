@@ -6,6 +6,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "cli/command.h"
+#include "cli/json.h"
 #include "cli/link_settings.h"
 #include "cli/port_name.h"
 #include "cli/target.h"
@@ -102,11 +103,9 @@ static int show(const struct fabric *fabric, struct port_span span, bool json)
 			json_array_append_new(links, describe(fabric, i));
 		else
 			print_link(fabric, i);
-	if (json) {
-		json_dumpf(span.whole_node ? links : json_array_get(links, 0),
-			   stdout, JSON_INDENT(2) | JSON_REAL_PRECISION(9));
-		putchar('\n');
-	}
+	if (json)
+		print_json(span.whole_node ? links : json_array_get(links, 0),
+			   JSON_INDENT(2) | JSON_REAL_PRECISION(9));
 	json_decref(links);
 	return EXIT_SUCCESS;
 }

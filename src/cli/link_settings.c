@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "base/log.h"
-#include "cli/counters/view.h"
+#include "cli/number.h"
 #include "cli/options.h"
 #include "fabric/bit_errors.h"
 #include "mgmt/cable.h"
@@ -42,28 +42,21 @@ static bool parse_fec(const char *text, struct port_settings *settings)
 	return settings->fec != FEC_AUTOMATIC || !strcasecmp(text, "auto");
 }
 
-static bool parse_share(const char *text, double most, double *share)
-{
-	char *end;
-
-	*share = strtod(text, &end);
-	return end > text && !*end && *share >= 0 && *share <= most;
-}
-
 static bool parse_ber(const char *text, struct port_settings *settings)
 {
-	return parse_share(text, BIT_ERROR_RATE_MAX, &settings->bit_error_rate);
+	return parse_real(text, 0, BIT_ERROR_RATE_MAX,
+			  &settings->bit_error_rate);
 }
 
 static bool parse_mad_loss(const char *text, struct port_settings *settings)
 {
-	return parse_share(text, 1, &settings->mad_loss);
+	return parse_real(text, 0, 1, &settings->mad_loss);
 }
 
 static bool parse_attribute(const char *text, struct port_settings *settings)
 {
 	uint64_t value;
-	bool valid = view_parse_number(text, UINT16_MAX, &value);
+	bool valid = parse_whole(text, 0, UINT16_MAX, &value);
 
 	settings->mad_attribute = value;
 	return valid;
@@ -72,7 +65,7 @@ static bool parse_attribute(const char *text, struct port_settings *settings)
 static bool parse_lid(const char *text, struct port_settings *settings)
 {
 	uint64_t value;
-	bool valid = view_parse_number(text, LID_FIRST_MULTICAST - 1, &value);
+	bool valid = parse_whole(text, 0, LID_FIRST_MULTICAST - 1, &value);
 
 	settings->lid = value;
 	return valid;
@@ -81,7 +74,7 @@ static bool parse_lid(const char *text, struct port_settings *settings)
 static bool parse_lmc(const char *text, struct port_settings *settings)
 {
 	uint64_t value;
-	bool valid = view_parse_number(text, PORT_MAX_LMC, &value);
+	bool valid = parse_whole(text, 0, PORT_MAX_LMC, &value);
 
 	settings->lmc = value;
 	return valid;
@@ -89,8 +82,7 @@ static bool parse_lmc(const char *text, struct port_settings *settings)
 
 static bool parse_guid(const char *text, struct port_settings *settings)
 {
-	return view_parse_number(text, UINT64_MAX, &settings->guid) &&
-	       settings->guid;
+	return parse_whole(text, 1, UINT64_MAX, &settings->guid);
 }
 
 static const struct key {

@@ -28,6 +28,7 @@ cli_sources = cli_counters_sources + cli_ethernet_sources + cli_faults_sources +
   'link_settings.c',
   'main.c',
   'middleware.c',
+  'number.c',
   'options.c',
   'port_name.c',
   'program.c',

@@ -1,7 +1,7 @@
 #include "cli/route_ends.h"
 
 #include "base/log.h"
-#include "cli/counters/view.h"
+#include "cli/number.h"
 #include "cli/port_name.h"
 #include "mgmt/subnet.h"
 
@@ -12,7 +12,7 @@ static uint32_t resolve_end(const struct fabric *fabric, uint32_t host,
 	const struct port *port;
 	uint64_t number;
 
-	if (!view_parse_number(text, UINT16_MAX, &number))
+	if (!parse_whole(text, 0, UINT16_MAX, &number))
 		return port_name_resolve(fabric, host, text);
 	*lid = number;
 	for (uint32_t i = 0; (port = fabric_port(fabric, i)); i++)

@@ -1,5 +1,4 @@
 #include <errno.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "base/log.h"
@@ -9,6 +8,7 @@
 #include "cli/faults/run_options.h"
 #include "cli/middleware.h"
 #include "cli/program.h"
+#include "cli/self.h"
 
 /* As in the shell. */
 #define EXIT_CANNOT_RUN 126
@@ -21,9 +21,9 @@ static int start_and_hold(struct target *target,
 	struct message_fds give = MESSAGE_NO_FDS;
 	int err;
 
-	give.fd[0] = (int)syscall(SYS_pidfd_open, getpid(), 0);
+	give.fd[0] = self_open_pidfd();
 	if (give.fd[0] < 0)
-		return refuse(-errno, "pidfd_open, which needs Linux 5.3: %m");
+		return give.fd[0];
 	err = target_start(target, blueprint, REQUEST_HOLD, &give);
 	message_fds_close(&give);
 	return err;

@@ -9,6 +9,7 @@
 #include <string.h>
 #include <sys/auxv.h>
 #include <sys/prctl.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -42,6 +43,14 @@ int self_library_path(char path[PATH_MAX])
 	}
 	return refuse(-ENOENT, LIBRARY_NAME " is neither in %s nor at %s",
 		      directory, candidate);
+}
+
+int self_open_pidfd(void)
+{
+	int fd = (int)syscall(SYS_pidfd_open, getpid(), 0);
+
+	return fd < 0 ? refuse(-errno, "pidfd_open, which needs Linux 5.3: %m")
+		      : fd;
 }
 
 /* What is preloaded into the user's programs is not meant for the daemon. */

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "base/log.h"
+#include "base/util.h"
 
 /* The terminal stops and continues both processes by itself. */
 static sigset_t signals_to_pass_on(void)
@@ -41,6 +42,23 @@ pid_t supervisor_fork(void)
 	sigaction(SIGCHLD, &callers, NULL);
 	sigprocmask(SIG_SETMASK, &before, NULL);
 	return 0;
+}
+
+void supervisor_close_others(const int *kept, size_t count)
+{
+	int last = STDERR_FILENO;
+
+	for (size_t i = 0; i < count; i++)
+		last = MAX(last, kept[i]);
+	for (int fd = 0; fd < last; fd++) {
+		bool keeps = fd == STDERR_FILENO;
+
+		for (size_t i = 0; i < count; i++)
+			keeps |= fd == kept[i];
+		if (!keeps)
+			close(fd);
+	}
+	closefrom(last + 1);
 }
 
 int supervisor_wait(pid_t child)

@@ -86,15 +86,26 @@ int target_report(const struct target *target, int err)
 		      strerror(-err));
 }
 
+bool target_end(const struct target *target, struct request *request)
+{
+	struct message_fds none;
+	struct reply reply;
+	int err = daemon_call(target->socket, request, NULL, &reply, NULL);
+
+	/* The connection closes as the daemon exits, its directory removed. */
+	if (!err)
+		err = message_receive(target->socket, &reply, sizeof(reply),
+				      &none);
+	return err == -EPIPE;
+}
+
 /* -EPIPE means that the fabric has ended, perhaps to make way. */
 static int check_blueprint(struct target *target,
 			   const struct blueprint *blueprint)
 {
 	struct request retire = { .type = REQUEST_OPERATE,
 				  .operation.type = OPERATION_RETIRE };
-	struct message_fds none;
 	struct fabric *fabric;
-	struct reply reply;
 	uint32_t host;
 	int err;
 
@@ -104,13 +115,8 @@ static int check_blueprint(struct target *target,
 	err = daemon_attach(target->socket, "", &fabric, &host);
 	if (err || blueprint_fits(blueprint, fabric))
 		return err;
-	err = daemon_call(target->socket, &retire, NULL, &reply, NULL);
-	/* The connection closes as the daemon exits. */
-	if (!err)
-		err = message_receive(target->socket, &reply, sizeof(reply),
-				      &none);
-	if (err == -EPIPE)
-		return err;
+	if (target_end(target, &retire))
+		return -EPIPE;
 	blueprint_report_misfit(blueprint, fabric, target->name);
 	return -EBUSY;
 }

@@ -34,6 +34,8 @@ void target_allow_seconds(const struct target *target, int seconds);
 int target_report(const struct target *target, int err);
 /* Make a request whose reply is only a status. */
 int target_call(struct target *target, struct request *request);
+/* Make a request that may end the fabric. Returns whether it has ended. */
+bool target_end(const struct target *target, struct request *request);
 /* Find or plug in the host that `pattern` names. `fabric` may be NULL. */
 int target_attach(struct target *target, const char *pattern,
 		  struct fabric **fabric);

@@ -4,6 +4,7 @@
 #include "base/log.h"
 #include "cli/command.h"
 #include "cli/counters/view.h"
+#include "cli/number.h"
 #include "fabric/counters.h"
 
 #define USAGE "get [--json] PORT [NAME] | set PORT NAME VALUE"
@@ -96,7 +97,7 @@ static int set(const struct arguments *arguments, const char *port_text,
 		return refuse(EXIT_USAGE, "--json goes with `counter get`");
 	if (!find_counter(name, &counter))
 		return EXIT_USAGE;
-	if (!view_parse_number(value_text, COUNTER_SET_MAX, &value))
+	if (!parse_whole(value_text, 0, COUNTER_SET_MAX, &value))
 		return refuse(EXIT_USAGE,
 			      "a counter's value is a whole number from 0 to "
 			      "2^63 - 1, not '%s'",

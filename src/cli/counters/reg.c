@@ -3,6 +3,7 @@
 #include "base/log.h"
 #include "cli/command.h"
 #include "cli/counters/view.h"
+#include "cli/number.h"
 #include "mgmt/performance/ppcnt.h"
 
 #define USAGE "PPCNT PORT --group N [--json] [--clear]"
@@ -14,7 +15,7 @@ static const struct ppcnt_group *find_group(const char *text)
 	const struct ppcnt_group *group;
 	uint64_t id;
 
-	if (text && view_parse_number(text, UINT8_MAX, &id) && ppcnt_group(id))
+	if (text && parse_whole(text, 0, UINT8_MAX, &id) && ppcnt_group(id))
 		return ppcnt_group(id);
 	for (group = ppcnt_groups; group->name; group++) {
 		snprintf(choice, sizeof(choice), "%#x (%s)", group->id,

@@ -6,6 +6,7 @@
 #include <stdlib.h>
 
 #include "base/log.h"
+#include "cli/json.h"
 #include "cli/port_name.h"
 #include "cli/target.h"
 
@@ -21,16 +22,6 @@ uint32_t view_open_port(const struct arguments *arguments, const char *name,
 	return port_name_resolve(*fabric, host, name);
 }
 
-bool view_parse_number(const char *text, uint64_t max, uint64_t *value)
-{
-	char *end;
-
-	errno = 0;
-	*value = strtoull(text, &end, strncasecmp(text, "0x", 2) ? 10 : 16);
-	return isdigit((unsigned char)*text) && !*end && !errno &&
-	       *value <= max;
-}
-
 void view_add(json_t *values, const char *name, uint64_t value)
 {
 	json_object_set_new(values, name,
@@ -42,8 +33,7 @@ int view_print(json_t *values, const struct arguments *arguments)
 	if (!values)
 		return refuse(EXIT_FAILURE, "memory has run out");
 	if (arguments->option[OPTION_JSON]) {
-		json_dumpf(values, stdout, JSON_INDENT(2));
-		putchar('\n');
+		print_json(values, JSON_INDENT(2));
 	} else {
 		for (void *at = json_object_iter(values); at;
 		     at = json_object_iter_next(values, at))

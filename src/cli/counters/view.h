@@ -10,9 +10,6 @@
 uint32_t view_open_port(const struct arguments *arguments, const char *name,
 			struct fabric **fabric);
 
-/* A whole number up to `max`: decimal, or hexadecimal after 0x. Silent. */
-bool view_parse_number(const char *text, uint64_t max, uint64_t *value);
-
 void view_add(json_t *values, const char *name, uint64_t value);
 /* Print as JSON or as a table, and free `values`. Returns the exit status. */
 int view_print(json_t *values, const struct arguments *arguments);

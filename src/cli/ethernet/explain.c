@@ -95,12 +95,10 @@ bool explain_capture(const struct tables *tables, uint32_t port,
 			log_line("memory has run out");
 			break;
 		}
-		if (as_json) {
-			json_dumpf(frame, stdout, 0);
-			putchar('\n');
-		} else {
+		if (as_json)
+			print_json(frame, 0);
+		else
 			print_frame(frame);
-		}
 		json_decref(frame);
 	}
 	capture_file_close(&file);

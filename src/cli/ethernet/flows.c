@@ -11,13 +11,11 @@ static bool list(const struct tables *tables, bool as_json)
 
 	if (!description)
 		return refuse(false, "memory has run out");
-	if (as_json) {
-		json_dumpf(description, stdout,
+	if (as_json)
+		print_json(description,
 			   JSON_INDENT(2) | JSON_REAL_PRECISION(6));
-		putchar('\n');
-	} else {
+	else
 		print_tables(description);
-	}
 	json_decref(description);
 	return true;
 }

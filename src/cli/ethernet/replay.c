@@ -8,6 +8,7 @@
 #include "cli/command.h"
 #include "cli/ethernet/capture_file.h"
 #include "cli/ethernet/ethernet_port.h"
+#include "cli/number.h"
 #include "cli/port_name.h"
 #include "link/pump.h"
 #include "link/switch.h"
@@ -109,11 +110,8 @@ static bool play(struct replay *replay, uint64_t loops)
 static bool parse_loops(const char *text, const char *path, uint64_t *loops)
 {
 	struct stat status;
-	char *end;
 
-	errno = 0;
-	*loops = strtoull(text, &end, 10);
-	if (!isdigit((unsigned char)*text) || *end || errno)
+	if (!parse_whole(text, 0, UINT64_MAX, loops))
 		return refuse(false, "--loop must be a whole number, not '%s'",
 			      text);
 	if (*loops != 1 && (!strcmp(path, "-") ||

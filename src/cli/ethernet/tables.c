@@ -1,5 +1,6 @@
 #include "cli/ethernet/tables.h"
 
+#include "base/array.h"
 #include "base/log.h"
 #include "base/shared_memory.h"
 #include "cli/ethernet/match_text.h"
@@ -122,9 +123,8 @@ static int compare_places(const void *a, const void *b)
 {
 	const struct place *left = a, *right = b;
 
-	if (left->table != right->table)
-		return left->table < right->table ? -1 : 1;
-	return (int)left->rule - (int)right->rule;
+	return COMPARE(left->table, right->table)
+		       ?: COMPARE(left->rule, right->rule);
 }
 
 /* Port by port, in the order in which they are tried. */

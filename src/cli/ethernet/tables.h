@@ -1,8 +1,7 @@
 /* The steering tables as JSON, from which `flows` also prints its text. */
 #pragma once
 
-#include <jansson.h>
-
+#include "cli/json.h"
 #include "cli/target.h"
 #include "steering/steering.h"
 
@@ -20,16 +19,6 @@ const struct steering *tables_map(const struct target *target);
 /* An object with the arrays "rules", "rss" and "drops". */
 json_t *tables_describe(const struct tables *tables);
 json_t *tables_describe_rule(const struct tables *tables, uint32_t index);
-
-static inline const char *text_at(const json_t *object, const char *key)
-{
-	return json_string_value(json_object_get(object, key));
-}
-
-static inline long long integer_at(const json_t *object, const char *key)
-{
-	return json_integer_value(json_object_get(object, key));
-}
 
 /* "rule 3 (pid 71, priority 0): MATCH -> ACTIONS", with no newline. */
 void print_rule(const json_t *rule);

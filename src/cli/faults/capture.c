@@ -2,8 +2,8 @@
 
 #include "base/log.h"
 #include "cli/command.h"
-#include "cli/counters/view.h"
 #include "cli/faults/recorder.h"
+#include "cli/number.h"
 #include "cli/port_name.h"
 
 static struct recorder recorder;
@@ -49,9 +49,7 @@ static int capture(const struct arguments *arguments)
 	if (!recorder.path)
 		return refuse(EXIT_USAGE, "`capture` needs -w FILE, or -w - "
 					  "for standard output");
-	if (limit &&
-	    (!view_parse_number(limit, UINT64_MAX, &recorder.packet_limit) ||
-	     !recorder.packet_limit))
+	if (limit && !parse_whole(limit, 1, UINT64_MAX, &recorder.packet_limit))
 		return refuse(
 			EXIT_USAGE,
 			"--count must be a whole number above 0, not '%s'",

@@ -9,6 +9,7 @@
 #include "base/log.h"
 #include "base/shared_memory.h"
 #include "cli/faults/packets.h"
+#include "cli/self.h"
 #include "link/capture.h"
 
 #define TICK (20 * MILLISECOND)
@@ -57,7 +58,9 @@ bool recorder_start(struct recorder *recorder, struct target *target)
 	recorder->fabric = fabric;
 	recorder->socket = target->socket;
 	recorder->epoch = clock_read(CLOCK_REALTIME) - clock_now();
-	give.fd[0] = (int)syscall(SYS_pidfd_open, getpid(), 0);
+	give.fd[0] = self_open_pidfd();
+	if (give.fd[0] < 0)
+		return false;
 	give.fd[1] = recorder->memory;
 	err = daemon_call(target->socket, &request, &give, &reply, NULL);
 	close(give.fd[0]);

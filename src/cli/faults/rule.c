@@ -7,8 +7,8 @@
 
 #include "base/clock.h"
 #include "base/log.h"
-#include "cli/counters/view.h"
 #include "cli/faults/words.h"
+#include "cli/number.h"
 #include "cli/port_name.h"
 
 #define DEFAULT_SEED 1
@@ -29,8 +29,7 @@ static bool parse_overtakers(char *const **words, struct fault *fault)
 {
 	const char *text = take(words) ?: "1";
 
-	if (!view_parse_number(text, OVERTAKERS_MAX, &fault->value) ||
-	    !fault->value)
+	if (!parse_whole(text, 1, OVERTAKERS_MAX, &fault->value))
 		return refuse(false,
 			      "`reorder` lets 1 to %d packets overtake, not "
 			      "'%s'",
@@ -175,10 +174,9 @@ static bool parse_opcodes(const char *list, struct fault *fault)
 
 static bool parse_probability(const char *text, uint64_t *probability)
 {
-	char *end;
-	double share = strtod(text, &end);
+	double share;
 
-	if (*end || !(share > 0 && share <= 1))
+	if (!parse_real(text, 0, 1, &share) || share == 0)
 		return refuse(false,
 			      "--probability must be above 0 and at most 1, "
 			      "not '%s'",
@@ -191,8 +189,7 @@ static bool parse_probability(const char *text, uint64_t *probability)
 static bool parse_number(const char *option, const char *text, uint64_t least,
 			 uint64_t most, uint64_t *value)
 {
-	return !text ||
-	       (view_parse_number(text, most, value) && *value >= least) ||
+	return !text || parse_whole(text, least, most, value) ||
 	       refuse(false,
 		      "%s must be a whole number from %" PRIu64 " to %" PRIu64
 		      ", not '%s'",

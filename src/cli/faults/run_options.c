@@ -5,13 +5,14 @@
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "base/clock.h"
 #include "base/log.h"
 #include "cli/faults/recorder.h"
 #include "cli/faults/rule.h"
+#include "cli/number.h"
+#include "cli/self.h"
 #include "cli/supervisor.h"
 #include "link/endpoint.h"
 
@@ -50,11 +51,9 @@ static bool parse_fault(const char *text)
 
 static bool parse_time_scale(const char *text)
 {
-	char *end;
-	double factor = strtod(text, &end);
+	double factor;
 
-	if (*end ||
-	    !(factor >= 1 / TIME_SCALE_UNITS && factor <= TIME_SCALE_MAX))
+	if (!parse_real(text, 1 / TIME_SCALE_UNITS, TIME_SCALE_MAX, &factor))
 		return refuse(false,
 			      "--time-scale must be from 0.000001 to %d, not "
 			      "'%s'",
@@ -85,27 +84,14 @@ bool run_faults_parse(const struct arguments *arguments)
 static bool add_for_this_process(struct target *target,
 				 const struct parsed_rule *rule)
 {
-	int pidfd = (int)syscall(SYS_pidfd_open, getpid(), 0);
+	int pidfd = self_open_pidfd();
 	bool added;
 
 	if (pidfd < 0)
-		return refuse(false, "pidfd_open: %m");
+		return false;
 	added = rule_add(target, rule, pidfd);
 	close(pidfd);
 	return added;
-}
-
-/* Otherwise a pipe that the command closes would stay open. */
-static void close_what_is_inherited(const struct recorder *recorder)
-{
-	int last = MAX(MAX(recorder->socket, recorder->memory),
-		       MAX(recorder->file.fd, STDERR_FILENO));
-
-	for (int fd = 0; fd < last; fd++)
-		if (fd != STDERR_FILENO && fd != recorder->socket &&
-		    fd != recorder->memory && fd != recorder->file.fd)
-			close(fd);
-	closefrom(last + 1);
 }
 
 static void *record(void *recorder)
@@ -130,7 +116,9 @@ static bool capture_child(struct target *target, const char *path)
 	child = supervisor_fork();
 	if (child <= 0)
 		return !child;
-	close_what_is_inherited(&recorder);
+	supervisor_close_others(
+		(int[]){ recorder.socket, recorder.memory, recorder.file.fd },
+		3);
 	errno = pthread_create(&thread, NULL, record, &recorder);
 	if (errno)
 		return refuse(false, "cannot start a thread: %m");

@@ -8,8 +8,8 @@
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "cli/options.h"
 
-#define LIST_SIZE 512
 #define WORDS(...) ((const struct word[]){ __VA_ARGS__, { NULL, 0 } })
 
 const struct vocabulary kind_words = {
@@ -122,17 +122,14 @@ const struct word *word_find(const struct vocabulary *vocabulary,
 			     const char *text)
 {
 	size_t skip = strlen(vocabulary->prefix);
-	char list[LIST_SIZE] = "";
+	char list[CHOICES_SIZE] = "";
 
 	if (text && strncasecmp(text, vocabulary->prefix, skip) != 0)
 		skip = 0;
 	for (const struct word *word = vocabulary->words; word->name; word++) {
-		size_t length = strlen(list);
-
 		if (text && spells(text + skip, word->name))
 			return word;
-		snprintf(list + length, sizeof(list) - length, "%s%s",
-			 length ? ", " : "", word->name);
+		choices_add(list, "", word->name);
 	}
 	if (!text)
 		return refuse(NULL, "this needs %s: choose from %s",

@@ -6,7 +6,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "cli/command.h"
-#include "cli/counters/view.h"
+#include "cli/number.h"
 #include "cli/views/screen.h"
 #include "cli/views/table.h"
 #include "cli/views/text.h"
@@ -90,7 +90,7 @@ static bool make_plan(const struct arguments *arguments, struct plan *plan)
 	};
 	plan->on_screen = !count && !plan->as_json && isatty(STDIN_FILENO) &&
 			  isatty(STDOUT_FILENO);
-	if (count && !view_parse_number(count, UINT64_MAX, &plan->count))
+	if (count && !parse_whole(count, 0, UINT64_MAX, &plan->count))
 		return refuse(false,
 			      "--count must be a whole number, or 0 for no "
 			      "end, not '%s'",
