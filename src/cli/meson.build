@@ -10,12 +10,14 @@ configure_file(
   configuration: {'LIBRARY_FROM_COMMAND': '"@0@"'.format(library_from_command)},
 )
 
+subdir('capture')
 subdir('counters')
 subdir('ethernet')
 subdir('faults')
 subdir('views')
 
-cli_sources = cli_counters_sources + cli_ethernet_sources + cli_faults_sources + files(
+cli_sources = cli_capture_sources + cli_counters_sources + cli_ethernet_sources
+cli_sources += cli_faults_sources + cli_views_sources + files(
   'background.c',
   'blueprint.c',
   'checked_run.c',
@@ -42,4 +44,4 @@ cli_sources = cli_counters_sources + cli_ethernet_sources + cli_faults_sources +
   'target.c',
   'topology.c',
   'up.c',
-) + cli_views_sources
+)

@@ -1,49 +1,13 @@
 #include "daemon/faults.h"
 
 #include <errno.h>
-#include <fcntl.h>
-#include <stdlib.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 #include "daemon/build.h"
+#include "daemon/lease.h"
 #include "fabric/member.h"
-
-/* Ends a rule or capture when a process ends. */
-struct lease {
-	struct watch watch;
-	uint32_t index;
-	uint32_t id;
-	void (*end)(struct fabric *fabric, const struct lease *lease);
-};
 
 static uint32_t last_id;
 static fault_set leased_rules;
-static int capture_memory[CAPTURES_MAX];
-static struct capture_writer writer;
-
-static void lease_ended(struct server *server, struct watch *watch)
-{
-	struct lease *lease = container_of(watch, struct lease, watch);
-
-	lease->end(server->fabric, lease);
-	server_release(server, watch);
-	free(lease);
-}
-
-static int lease_start(struct server *server, int pidfd, struct lease terms)
-{
-	struct lease *lease = malloc(sizeof(*lease));
-	int err = -ENOMEM;
-
-	if (lease) {
-		*lease = terms;
-		err = server_watch(server, &lease->watch, pidfd, lease_ended);
-	}
-	if (err)
-		free(lease);
-	return err;
-}
 
 static void use_rules(struct fabric *fabric, fault_set used)
 {
@@ -112,65 +76,4 @@ int faults_add(struct server *server, const struct fault *fault, int pidfd)
 void faults_clear(struct server *server)
 {
 	use_rules(server->fabric, 0);
-}
-
-static void end_capture(struct fabric *fabric, const struct lease *lease)
-{
-	struct capture_table *table = &fabric->captures;
-
-	store_release(&table->used, table->used & ~(1U << lease->index));
-	store_release(&table->entries[lease->index].id, 0);
-	fabric_changed(fabric);
-	capture_release(&writer, false);
-	close(capture_memory[lease->index]);
-}
-
-int captures_find(uint32_t id)
-{
-	for (size_t i = 0; id && writer.fabric && i < CAPTURES_MAX; i++)
-		if (writer.fabric->captures.entries[i].id == id)
-			return capture_memory[i];
-	return -ENOENT;
-}
-
-static int open_own(uint32_t id)
-{
-	int fd = captures_find(id);
-
-	return fd < 0 ? fd : fcntl(fd, F_DUPFD_CLOEXEC, 0);
-}
-
-struct capture_writer *captures_writer(void)
-{
-	return &writer;
-}
-
-int captures_start(struct server *server, uint32_t port, int memory, int pidfd)
-{
-	struct fabric *fabric = server->fabric;
-	struct capture_table *table = &fabric->captures;
-	uint32_t index = __builtin_ctz(~(table->used & CAPTURES_ALL));
-	uint32_t id = ++last_id;
-	struct stat status;
-	int err;
-
-	if ((port != FABRIC_NONE && !fabric_port(fabric, port)) ||
-	    fstat(memory, &status) ||
-	    (uint64_t)status.st_size < capture_lane_offset(CAPTURE_LANES))
-		return -EINVAL;
-	if (index == CAPTURES_MAX)
-		return -ENOSPC;
-	err = lease_start(
-		server, pidfd,
-		(struct lease){ .index = index, .id = id, .end = end_capture });
-	if (err)
-		return err;
-	writer.fabric = fabric;
-	writer.open = open_own;
-	capture_memory[index] = memory;
-	table->entries[index].port = port;
-	store_release(&table->entries[index].id, id);
-	store_release(&table->used, table->used | 1U << index);
-	fabric_changed(fabric);
-	return 0;
 }

@@ -4,6 +4,7 @@
 
 #include "daemon/build.h"
 #include "daemon/default_fabric.h"
+#include "daemon/mad/notices.h"
 #include "daemon/port_settings.h"
 #include "daemon/settle.h"
 #include "daemon/topology/hosts.h"
@@ -143,10 +144,10 @@ int operator_perform(struct server *server,
 	for (uint32_t i = range.first; i < range.end; i++) {
 		if (!operate_on(fabric, request, i))
 			continue;
-		announce_link(server, i);
+		notice_link_change(server, i);
 		if (request->type == OPERATION_UNPLUG)
-			announce_link(server,
-				      fabric_port(fabric, i)->former_peer);
+			notice_link_change(server,
+					   fabric_port(fabric, i)->former_peer);
 		reroute = true;
 	}
 	if (request->type == OPERATION_SET &&
@@ -177,7 +178,7 @@ int operator_admit_host(struct server *server, const char *name,
 	if (err)
 		return err;
 	host = fabric_host(fabric, *index);
-	announce_link(server,
-		      fabric_node(fabric, host->adapters[0])->first_port);
+	notice_link_change(server,
+			   fabric_node(fabric, host->adapters[0])->first_port);
 	return 0;
 }

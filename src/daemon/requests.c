@@ -7,6 +7,7 @@
 
 #include "base/shared_memory.h"
 #include "daemon/build.h"
+#include "daemon/captures.h"
 #include "daemon/faults.h"
 #include "daemon/mad/devices.h"
 #include "daemon/operator.h"

@@ -16,13 +16,8 @@ int settle(struct server *server)
 	return err;
 }
 
-void announce_link(struct server *server, uint32_t port)
-{
-	notice_link_change(server, port);
-}
-
 int settle_link(struct server *server, uint32_t port)
 {
-	announce_link(server, port);
+	notice_link_change(server, port);
 	return settle(server);
 }

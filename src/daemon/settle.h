@@ -11,6 +11,3 @@
 int settle_link(struct server *server, uint32_t port);
 /* After any other change that routing depends on, such as a LID. */
 int settle(struct server *server);
-
-/* settle_link() is this and then settle(), which many links can share. */
-void announce_link(struct server *server, uint32_t port);

@@ -8,26 +8,6 @@
 #define HALF_RANGE (1U << 12)
 #define SIDE_ROUNDS 3
 
-struct ip_subnet ip_subnet_of(const struct gid *address, uint32_t prefix)
-{
-	struct ip_subnet subnet = { .prefix = MIN(prefix, GID_BITS) };
-	uint32_t whole = subnet.prefix / 8;
-
-	memcpy(subnet.address.raw, address->raw, whole);
-	if (subnet.prefix % 8)
-		subnet.address.raw[whole] =
-			address->raw[whole] & 0xff00 >> subnet.prefix % 8;
-	return subnet;
-}
-
-bool ip_subnet_contains(const struct ip_subnet *subnet,
-			const struct gid *address)
-{
-	struct ip_subnet own = ip_subnet_of(address, subnet->prefix);
-
-	return gid_equal(&own.address, &subnet->address);
-}
-
 bool roce_hears(const struct roce *roce, const struct gid *sender)
 {
 	const struct roce_settings *settings = &roce->settings;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/util.h"
-#include "wire/gid.h"
+#include "wire/ip_address.h"
 
 struct fabric;
 
@@ -10,12 +10,6 @@ struct fabric;
 #define ROCE_INTERFACE_SIZE 16
 /* That port's RoCE v2 entry for its address. */
 #define ROCE_GID_INDEX 3
-
-/* An IPv4 subnet is a mapped one, so its prefix has 96 bits more. */
-struct ip_subnet {
-	struct gid address;
-	uint32_t prefix;
-};
 
 /* What the options ask for. All zero without --roce, and without padding. */
 struct roce_settings {
@@ -45,10 +39,6 @@ static inline bool roce_has_port(const struct roce *roce, uint32_t port)
 	return roce_is_on(roce) && roce->port == port;
 }
 
-bool ip_subnet_contains(const struct ip_subnet *subnet,
-			const struct gid *address);
-/* The subnet with this prefix that `address` is in. */
-struct ip_subnet ip_subnet_of(const struct gid *address, uint32_t prefix);
 bool roce_hears(const struct roce *roce, const struct gid *sender);
 /* Whether `port` sends to `dest` through the socket, if no port has it. */
 bool roce_reaches(const struct fabric *fabric, uint32_t port,

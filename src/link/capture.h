@@ -49,16 +49,6 @@ void capture_show_arrival(struct capture_writer *writer, uint32_t port,
 /* Those of `captures` that see a packet which is lost after it has left. */
 uint32_t captures_at_sender(const struct fabric *fabric, uint32_t captures,
 			    uint32_t source, uint32_t dest);
-/* Fill in the MAC addresses, from the two ports or else from the GIDs. */
-void envelope_find_macs(struct envelope *envelope, const struct port *source,
-			const struct port *dest);
-
-/*
- * The headers of a RoCE packet that has `size` bytes from the BTH on. `id` is
- * IPv4's. Returns their length.
- */
-uint32_t envelope_build_roce(const struct envelope *envelope, uint16_t udp_port,
-			     uint16_t id, uint32_t size, uint8_t *headers);
 
 /* Unmap the captures that have ended, or all. */
 void capture_release(struct capture_writer *writer, bool all);

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "link/envelope.h"
 #include "link/loss.h"
 #include "link/transit.h"
 #include "link/uplink.h"

@@ -6,6 +6,7 @@ link_sources = files(
   'congestion.c',
   'direct.c',
   'endpoint.c',
+  'envelope.c',
   'frame_faults.c',
   'frames.c',
   'inbound.c',

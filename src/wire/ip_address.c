@@ -2,6 +2,8 @@
 
 #include <arpa/inet.h>
 
+#include "base/util.h"
+
 socklen_t ip_address_from_gid(const struct gid *gid, uint16_t port,
 			      uint32_t interface, union ip_address *address)
 {
@@ -50,4 +52,24 @@ struct ip_address_text ip_address_format(const struct gid *gid)
 		  gid->raw + (v4 ? GID_IPV4_PREFIX / 8 : 0), out.text,
 		  sizeof(out.text));
 	return out;
+}
+
+struct ip_subnet ip_subnet_of(const struct gid *address, uint32_t prefix)
+{
+	struct ip_subnet subnet = { .prefix = MIN(prefix, GID_BITS) };
+	uint32_t whole = subnet.prefix / 8;
+
+	memcpy(subnet.address.raw, address->raw, whole);
+	if (subnet.prefix % 8)
+		subnet.address.raw[whole] =
+			address->raw[whole] & 0xff00 >> subnet.prefix % 8;
+	return subnet;
+}
+
+bool ip_subnet_contains(const struct ip_subnet *subnet,
+			const struct gid *address)
+{
+	struct ip_subnet own = ip_subnet_of(address, subnet->prefix);
+
+	return gid_equal(&own.address, &subnet->address);
 }

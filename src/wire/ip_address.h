@@ -30,3 +30,14 @@ struct ip_address_text {
 };
 
 struct ip_address_text ip_address_format(const struct gid *gid);
+
+/* An IPv4 subnet is a mapped one, so its prefix has 96 bits more. */
+struct ip_subnet {
+	struct gid address;
+	uint32_t prefix;
+};
+
+bool ip_subnet_contains(const struct ip_subnet *subnet,
+			const struct gid *address);
+/* The subnet with this prefix that `address` is in. */
+struct ip_subnet ip_subnet_of(const struct gid *address, uint32_t prefix);

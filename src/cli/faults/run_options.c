@@ -1,19 +1,16 @@
 #include "cli/faults/run_options.h"
 
-#include <errno.h>
 #include <getopt.h>
-#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
 #include "base/clock.h"
 #include "base/log.h"
-#include "cli/faults/recorder.h"
+#include "cli/capture/captured_run.h"
 #include "cli/faults/rule.h"
 #include "cli/number.h"
 #include "cli/self.h"
-#include "cli/supervisor.h"
 #include "link/endpoint.h"
 
 #define RULE_WORDS_MAX 32
@@ -94,44 +91,6 @@ static bool add_for_this_process(struct target *target,
 	return added;
 }
 
-static void *record(void *recorder)
-{
-	return recorder_run(recorder) ? recorder : NULL;
-}
-
-/* The file must be whole when `run` ends, so this process stays as a parent. */
-static bool capture_child(struct target *target, const char *path)
-{
-	static struct recorder recorder;
-	void *written = NULL;
-	pthread_t thread;
-	pid_t child;
-	int status;
-
-	recorder.path = path;
-	recorder.port = FABRIC_NONE;
-	recorder.packet_limit = UINT64_MAX;
-	if (!recorder_start(&recorder, target))
-		return false;
-	child = supervisor_fork();
-	if (child <= 0)
-		return !child;
-	supervisor_close_others(
-		(int[]){ recorder.socket, recorder.memory, recorder.file.fd },
-		3);
-	errno = pthread_create(&thread, NULL, record, &recorder);
-	if (errno)
-		return refuse(false, "cannot start a thread: %m");
-	status = supervisor_wait(child);
-	recorder_stop(&recorder);
-	pthread_join(thread, &written);
-	if (written && recorder_dropped(&recorder))
-		recorder_report(&recorder);
-	_exit(supervisor_status(status)
-		      ?: written ? EXIT_SUCCESS
-				 : EXIT_FAILURE);
-}
-
 bool run_faults_start(struct target *target, const struct arguments *arguments)
 {
 	const char *path = arguments->option[OPTION_CAPTURE];
@@ -141,5 +100,5 @@ bool run_faults_start(struct target *target, const struct arguments *arguments)
 	for (size_t i = 0; i < rule_count; i++)
 		if (!add_for_this_process(target, &rules[i]))
 			return false;
-	return !path || capture_child(target, path);
+	return !path || captured_run_start(target, path);
 }

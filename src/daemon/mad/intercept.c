@@ -3,8 +3,9 @@
 #include <stdlib.h>
 
 #include "base/clock.h"
-#include "daemon/faults.h"
+#include "daemon/captures.h"
 #include "fabric/counters.h"
+#include "link/envelope.h"
 #include "wire/transport.h"
 
 #define DETH_SIZE 8

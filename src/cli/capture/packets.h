@@ -1,7 +1,7 @@
 /* A capture's records as the packets that a cable would carry. */
 #pragma once
 
-#include "cli/faults/pcapng.h"
+#include "cli/capture/pcapng.h"
 
 /* How many packets a record has; 0 if it makes no sense. */
 uint32_t record_packets(const struct capture_record *record);

@@ -1,4 +1,4 @@
-#include "cli/faults/pcapng.h"
+#include "cli/capture/pcapng.h"
 
 #include <endian.h>
 #include <errno.h>

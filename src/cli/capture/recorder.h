@@ -1,7 +1,7 @@
 /* The reading end of a capture: see fabric/capture.h. Errors print why. */
 #pragma once
 
-#include "cli/faults/pcapng.h"
+#include "cli/capture/pcapng.h"
 #include "cli/target.h"
 
 struct recorder {

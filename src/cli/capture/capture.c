@@ -1,8 +1,8 @@
 #include <signal.h>
 
 #include "base/log.h"
+#include "cli/capture/recorder.h"
 #include "cli/command.h"
-#include "cli/faults/recorder.h"
 #include "cli/number.h"
 #include "cli/port_name.h"
 

@@ -1,4 +1,4 @@
-#include "cli/faults/recorder.h"
+#include "cli/capture/recorder.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -8,7 +8,7 @@
 #include "base/futex.h"
 #include "base/log.h"
 #include "base/shared_memory.h"
-#include "cli/faults/packets.h"
+#include "cli/capture/packets.h"
 #include "cli/self.h"
 #include "link/capture.h"
 

@@ -1,8 +1,8 @@
-#include "cli/faults/packets.h"
+#include "cli/capture/packets.h"
 
 #include <net/ethernet.h>
 
-#include "link/capture.h"
+#include "link/envelope.h"
 #include "wire/icrc.h"
 #include "wire/lrh.h"
 #include "wire/offload.h"
