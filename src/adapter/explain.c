@@ -26,9 +26,7 @@ const char *explain_member(uint32_t id, char text[PLACE_SIZE])
 
 const char *explain_port(uint32_t port, char text[PLACE_SIZE])
 {
-	const struct port *entry = fabric_port(endpoint.fabric, port);
-	const struct node *node =
-		entry ? fabric_node(endpoint.fabric, entry->node) : NULL;
+	const struct node *node = fabric_port_node(endpoint.fabric, port);
 
 	if (!node)
 		return "another machine";

@@ -2,6 +2,8 @@
 
 #include <stdio.h>
 
+#include "base/hash.h"
+
 /* With ':' and '.', so that a GID or an address is one word. */
 static bool may_be_in_number(char letter)
 {
@@ -10,10 +12,10 @@ static bool may_be_in_number(char letter)
 	       letter == '.';
 }
 
-/* FNV-1a. A word counts as a number once it is seen to have a digit. */
+/* A word counts as a number once it is seen to have a digit. */
 static uint64_t hash_text(const char *text, bool with_numbers)
 {
-	uint64_t hash = 0xcbf29ce484222325, before_word = hash;
+	uint64_t hash = HASH_START, before_word = hash;
 
 	for (; *text; text++) {
 		if (!with_numbers && *text >= '0' && *text <= '9') {
@@ -22,7 +24,7 @@ static uint64_t hash_text(const char *text, bool with_numbers)
 				text++;
 			continue;
 		}
-		hash = (hash ^ (unsigned char)*text) * 0x100000001b3;
+		hash = hash_add(hash, text, 1);
 		if (!may_be_in_number(*text))
 			before_word = hash;
 	}

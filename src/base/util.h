@@ -60,6 +60,13 @@
 	__atomic_add_fetch(word, value, __ATOMIC_RELAXED)
 #define full_fence() __sync_synchronize()
 
+/* NOLINTBEGIN(bugprone-macro-parentheses) */
+#define for_each_bit(bit, set)                                                 \
+	for (uint64_t bit##_left = (set), bit;                                 \
+	     bit##_left && (bit = __builtin_ctzll(bit##_left), true);          \
+	     bit##_left &= bit##_left - 1)
+/* NOLINTEND(bugprone-macro-parentheses) */
+
 static inline bool is_power_of_two(uint64_t value)
 {
 	return value && !(value & (value - 1));

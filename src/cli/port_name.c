@@ -11,14 +11,6 @@
 
 #define HOSTS_LISTED 7
 
-static const struct node *host_device(const struct fabric *fabric,
-				      const struct host *host, uint32_t index)
-{
-	return index < MIN(host->adapter_count, HOST_MAX_ADAPTERS)
-		       ? fabric_node(fabric, host->adapters[index])
-		       : NULL;
-}
-
 /* Counts in `matches` the nodes that go by `name`, and returns the first. */
 static const struct node *find_by_name(const struct fabric *fabric,
 				       const char *name, uint32_t *matches)
@@ -38,7 +30,8 @@ static const struct node *find_device(const struct fabric *fabric,
 {
 	const struct node *node;
 
-	for (uint32_t i = 0; (node = host_device(fabric, host, i)); i++) {
+	for (uint32_t i = 0; (node = fabric_host_device(fabric, host, i));
+	     i++) {
 		if (!strcmp(node->device, name))
 			return node;
 		choices_add(choices, "", node->device);
@@ -155,13 +148,12 @@ const char *port_name(const struct fabric *fabric, uint32_t port,
 		      char name[PORT_NAME_SIZE])
 {
 	const struct port *entry = fabric_port(fabric, port);
-	const struct node *node =
-		entry ? fabric_node(fabric, entry->node) : NULL;
+	const struct node *node = fabric_port_node(fabric, port);
 	const struct host *host = node ? fabric_host(fabric, node->host) : NULL;
 	const struct node *device;
 
-	for (uint32_t i = 0; host && (device = host_device(fabric, host, i));
-	     i++) {
+	for (uint32_t i = 0;
+	     host && (device = fabric_host_device(fabric, host, i)); i++) {
 		if (device->first_port != port)
 			continue;
 		snprintf(name, PORT_NAME_SIZE, "%s/%s/1", host->name,

@@ -8,8 +8,7 @@
 
 static void print_end(const struct fabric *fabric, uint32_t index)
 {
-	const struct port *port = fabric_port(fabric, index);
-	const struct node *node = port ? fabric_node(fabric, port->node) : NULL;
+	const struct node *node = fabric_port_node(fabric, index);
 	char name[PORT_NAME_SIZE], description[NODE_DESCRIPTION_SIZE];
 
 	fputs(port_name(fabric, index, name), stdout);

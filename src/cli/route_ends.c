@@ -27,8 +27,7 @@ static bool is_adapter_port(const struct fabric *fabric, uint32_t port,
 {
 	if (port == FABRIC_NONE)
 		return false;
-	return fabric_node(fabric, fabric_port(fabric, port)->node)->type !=
-		       NODE_SWITCH ||
+	return fabric_port_node(fabric, port)->type != NODE_SWITCH ||
 	       refuse(false,
 		      "%s is on a switch, and data goes between adapters: "
 		      "use ibtracert",

@@ -39,7 +39,7 @@ static void print_cable(const struct fabric *fabric, const struct node *node,
 			const struct port *port)
 {
 	const struct port *far = fabric_port(fabric, port->peer);
-	const struct node *peer = far ? fabric_node(fabric, far->node) : NULL;
+	const struct node *peer = fabric_port_node(fabric, port->peer);
 	char description[NODE_DESCRIPTION_SIZE];
 
 	if (!peer || !is_in_subnet(peer))

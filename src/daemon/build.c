@@ -12,7 +12,6 @@
 #include "mgmt/cable.h"
 
 #define TABLE_ALIGNMENT 4096
-#define DEFAULT_PKEY 0xffff
 /* 127.1.0.0, to which a host adds its index. */
 #define HOST_NETWORK 0x7f010000
 
@@ -142,7 +141,7 @@ static void add_port(struct fabric *fabric, const struct node *node,
 		.lanes = 4,
 		.speed = SPEED_EDR,
 		.mtu = IBV_MTU_4096,
-		.pkeys = { DEFAULT_PKEY },
+		.pkeys = { PKEY_DEFAULT },
 	};
 
 	if (node->link_layer == LINK_ETHERNET) {

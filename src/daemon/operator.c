@@ -20,8 +20,7 @@ struct port_range {
 static struct port_range ports_meant(const struct fabric *fabric,
 				     const struct operation_request *request)
 {
-	const struct node *node =
-		fabric_node(fabric, fabric_port(fabric, request->port)->node);
+	const struct node *node = fabric_port_node(fabric, request->port);
 
 	if (!request->whole_node)
 		return (struct port_range){ request->port, request->port + 1 };

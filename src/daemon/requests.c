@@ -216,8 +216,7 @@ static int join_group(struct call *call)
 	const struct membership *asker = call->client->membership;
 	const struct fabric *fabric = call->server->fabric;
 	struct group_entry *group = &call->request.group;
-	const struct port *port = fabric_port(fabric, group->port);
-	const struct node *node = port ? fabric_node(fabric, port->node) : NULL;
+	const struct node *node = fabric_port_node(fabric, group->port);
 
 	if (!node || node->host != asker->host ||
 	    !gid_is_multicast(&group->gid))

@@ -146,9 +146,7 @@ APART void counter_add(const struct fabric *fabric, uint32_t port,
 
 void count_bad_icrc(const struct fabric *fabric, uint32_t port)
 {
-	const struct port *entry = fabric_port(fabric, port);
-	const struct node *node =
-		entry ? fabric_node(fabric, entry->node) : NULL;
+	const struct node *node = fabric_port_node(fabric, port);
 
 	counter_add(fabric, port, COUNTER_RCV_ERRORS, 1);
 	if (node && node->link_layer == LINK_ETHERNET)

@@ -118,13 +118,6 @@ struct fault_table {
 	struct fault_rule rules[FAULTS_MAX];
 };
 
-/* NOLINTBEGIN(bugprone-macro-parentheses) */
-#define for_each_bit(bit, set)                                                 \
-	for (uint64_t bit##_left = (set), bit;                                 \
-	     bit##_left && (bit = __builtin_ctzll(bit##_left), true);          \
-	     bit##_left &= bit##_left - 1)
-/* NOLINTEND(bugprone-macro-parentheses) */
-
 /*
  * One process's chances. Whether its Nth packet with some opcode is hit depends
  * on the seed and the salt alone, so it can look ahead.

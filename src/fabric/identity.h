@@ -8,4 +8,8 @@
 #define IDENTITY_FIRMWARE_MAJOR 16
 #define IDENTITY_FIRMWARE_MINOR 35
 #define IDENTITY_FIRMWARE_PATCH 3006
+/* The arguments for printf(). */
+#define IDENTITY_FIRMWARE_FORMAT                                               \
+	"%d.%d.%04d", IDENTITY_FIRMWARE_MAJOR, IDENTITY_FIRMWARE_MINOR,        \
+		IDENTITY_FIRMWARE_PATCH
 #define IDENTITY_BOARD "SOFTHCA0000001"

@@ -30,8 +30,7 @@ uint32_t fabric_sm_port(const struct fabric *fabric)
 
 uint32_t port_with_lid(const struct fabric *fabric, uint32_t index)
 {
-	const struct port *port = fabric_port(fabric, index);
-	const struct node *node = port ? fabric_node(fabric, port->node) : NULL;
+	const struct node *node = fabric_port_node(fabric, index);
 
 	return node && node->type == NODE_SWITCH ? node->first_port : index;
 }
@@ -41,7 +40,7 @@ uint32_t port_capabilities(const struct fabric *fabric, uint32_t index)
 	const struct port_management *management =
 		fabric_port_management(fabric, index);
 	const struct port *port = fabric_port(fabric, index);
-	const struct node *node = port ? fabric_node(fabric, port->node) : NULL;
+	const struct node *node = fabric_port_node(fabric, index);
 	uint32_t mask;
 
 	if (!node || !management || port_with_lid(fabric, index) != index)

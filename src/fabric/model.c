@@ -30,6 +30,22 @@ struct port *fabric_port(const struct fabric *fabric, uint32_t index)
 				  sizeof(struct port));
 }
 
+struct node *fabric_port_node(const struct fabric *fabric, uint32_t port)
+{
+	const struct port *entry = fabric_port(fabric, port);
+
+	return entry ? fabric_node(fabric, entry->node) : NULL;
+}
+
+struct node *fabric_host_device(const struct fabric *fabric,
+				const struct host *host, uint32_t number)
+{
+	if (number >=
+	    MIN(load_acquire(&host->adapter_count), HOST_MAX_ADAPTERS))
+		return NULL;
+	return fabric_node(fabric, host->adapters[number]);
+}
+
 struct group_entry *fabric_group_entry(const struct fabric *fabric,
 				       uint32_t index)
 {

@@ -256,6 +256,11 @@ static inline uint32_t fabric_generation(const struct fabric *fabric)
 struct host *fabric_host(const struct fabric *fabric, uint32_t index);
 struct node *fabric_node(const struct fabric *fabric, uint32_t index);
 struct port *fabric_port(const struct fabric *fabric, uint32_t index);
+/* The node that has the port with this index. */
+struct node *fabric_port_node(const struct fabric *fabric, uint32_t port);
+/* The device that is `host`'s uverbsN, for N = `number`. */
+struct node *fabric_host_device(const struct fabric *fabric,
+				const struct host *host, uint32_t number);
 struct group_entry *fabric_group_entry(const struct fabric *fabric,
 				       uint32_t index);
 /* The entry of a switch's linear table that says where `lid` goes. */

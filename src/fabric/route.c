@@ -55,13 +55,6 @@ uint32_t route_cross(const struct fabric *fabric, uint32_t egress,
 	return peer;
 }
 
-static const struct node *node_of(const struct fabric *fabric, uint32_t index)
-{
-	const struct port *port = fabric_port(fabric, index);
-
-	return port ? fabric_node(fabric, port->node) : NULL;
-}
-
 /* The port of an Ethernet switch behind which `gid` lives. */
 static uint32_t switch_port_for_gid(const struct fabric *fabric,
 				    const struct node *node,
@@ -117,7 +110,8 @@ void route_walk(const struct fabric *fabric, uint32_t source,
 		return;
 	}
 	at = route_cross(fabric, source, address, route);
-	while ((node = node_of(fabric, at)) && node->type == NODE_SWITCH) {
+	while ((node = fabric_port_node(fabric, at)) &&
+	       node->type == NODE_SWITCH) {
 		uint32_t egress = forward(fabric, node, address);
 
 		if (egress != FABRIC_NONE && egress != at)

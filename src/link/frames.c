@@ -7,8 +7,6 @@
 #include "steering/steer.h"
 #include "wire/offload.h"
 
-#define DEFAULT_PKEY 0xffff
-
 struct waiting_copy {
 	struct list_node node;
 	uint32_t member;
@@ -86,7 +84,7 @@ static struct segment segment_of(const struct frame *frame, uint32_t port)
 		.operation = OP_SEND,
 		.service = SERVICE_RAW,
 		.flags = SEGMENT_FIRST | SEGMENT_LAST,
-		.pkey = DEFAULT_PKEY,
+		.pkey = PKEY_DEFAULT,
 		.mtu_shift = MTU_MAX_SHIFT,
 		.length = frame->length,
 		.dest_port = port,

@@ -2,23 +2,19 @@
 
 #include <stdlib.h>
 
+#include "base/array.h"
 #include "link/intercept.h"
 #include "wire/grh.h"
 
-/* Arrays double, so their size follows from their count. */
 static bool append(void *array_pointer, uint32_t *count, const void *item,
 		   size_t size)
 {
 	void **array = array_pointer;
+	void *roomy = array_make_room(*array, *count, size);
 
-	if (!*count || is_power_of_two(*count)) {
-		void *larger =
-			reallocarray(*array, 2 * (size_t)*count + 1, size);
-
-		if (!larger)
-			return false;
-		*array = larger;
-	}
+	if (!roomy)
+		return false;
+	*array = roomy;
 	memcpy((char *)*array + (*count)++ * size, item, size);
 	return true;
 }

@@ -8,6 +8,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "base/array.h"
 #include "preload/directory_calls.h"
 #include "preload/interpose.h"
 #include "preload/path.h"
@@ -33,7 +34,7 @@ static int gather(DIR *stream, scan_filter *filter, struct dirent ***out)
 	while ((entry = readdir(stream))) {
 		if (filter && !filter(entry))
 			continue;
-		longer = reallocarray(list, count + 1, sizeof(*list));
+		longer = array_make_room(list, count, sizeof(*list));
 		if (!longer)
 			goto fail;
 		list = longer;

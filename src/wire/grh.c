@@ -98,25 +98,14 @@ static bool is_ipv4(const uint8_t *header)
 	return !header[0];
 }
 
-/* Either kind of header ends with the source and then the destination. */
-static struct gid address_from_end(const uint8_t *header, size_t place)
+/* Either kind of header ends with the destination. */
+struct gid grh_dest(const uint8_t header[GRH_SIZE])
 {
 	struct gid gid = gid_from_ipv4(0);
 	size_t size = is_ipv4(header) ? 4 : sizeof(gid);
 
-	memcpy(gid.raw + sizeof(gid) - size, header + GRH_SIZE - place * size,
-	       size);
+	memcpy(gid.raw + sizeof(gid) - size, header + GRH_SIZE - size, size);
 	return gid;
-}
-
-struct gid grh_source(const uint8_t header[GRH_SIZE])
-{
-	return address_from_end(header, 2);
-}
-
-struct gid grh_dest(const uint8_t header[GRH_SIZE])
-{
-	return address_from_end(header, 1);
 }
 
 void grh_read_traffic(const uint8_t header[GRH_SIZE], struct grh_fields *fields)

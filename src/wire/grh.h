@@ -31,8 +31,7 @@ void grh_build_for_packet(const struct grh_fields *fields, uint32_t size,
 size_t roce_headers_build(const struct grh_fields *fields, uint16_t source_port,
 			  uint16_t id, uint32_t size,
 			  uint8_t headers[ROCE_HEADERS_MAX]);
-/* The addresses in a header that grh_build() made. */
-struct gid grh_source(const uint8_t header[GRH_SIZE]);
+/* The destination in a header that grh_build() made. */
 struct gid grh_dest(const uint8_t header[GRH_SIZE]);
 /* Its traffic class, flow label and hop limit. */
 void grh_read_traffic(const uint8_t header[GRH_SIZE],

@@ -12,9 +12,9 @@
 
 #include "base/util.h"
 #include "wire/gid.h"
+#include "wire/segment.h"
 
 #define MAD_SIZE sizeof(struct umad_packet)
-#define MAD_METHODS 128
 #define MAD_SMI_QPN 0
 #define MAD_GSI_QPN 1
 #define SMP_CLASS_VERSION 1
@@ -124,4 +124,24 @@ static inline void mad_set_response(struct umad_hdr *header, uint16_t status)
 				 : header->method | UMAD_METHOD_RESP_MASK;
 	header->status = htobe16(
 		status | (mad_is_directed(header) ? UMAD_SMP_DIRECTION : 0));
+}
+
+/* The datagram that carries it, less its ports and payload. */
+static inline struct segment mad_segment(const struct mad_packet *packet,
+					 uint32_t psn)
+{
+	bool is_smp = packet->dest_qpn == MAD_SMI_QPN;
+
+	return (struct segment){
+		.operation = OP_SEND,
+		.service = SERVICE_UD,
+		.flags = SEGMENT_FIRST | SEGMENT_LAST,
+		.pkey = packet->pkey,
+		.psn = psn & PSN_MASK,
+		.dest_qpn = packet->dest_qpn,
+		.source_qpn = is_smp ? MAD_SMI_QPN : MAD_GSI_QPN,
+		.mtu_shift = MTU_MAX_SHIFT,
+		.length = MAD_SIZE,
+		.datagram.qkey = is_smp ? 0 : UMAD_QKEY,
+	};
 }

@@ -4,7 +4,6 @@
 
 #define RETH_SIZE 16
 #define AETH_SIZE 4
-#define DETH_SIZE 8
 #define XRCETH_SIZE 4
 #define IMMEDIATE_SIZE 4
 /* The AtomicETH, less the operands, which count as payload here. */

@@ -10,6 +10,7 @@
 #define QPN_MASK 0xffffffU
 #define QPN_MULTICAST 0xffffffU
 #define GRH_SIZE 40
+#define DETH_SIZE 8
 #define ATOMIC_SIZE 8
 #define MTU_MAX_SHIFT 12
 
@@ -188,6 +189,7 @@ uint32_t segment_wire_bytes(const struct segment *segment);
 /* Whether each field is in range. Call it on all that comes from outside. */
 bool segment_is_valid(const struct segment *segment);
 
+#define PKEY_DEFAULT 0xffff
 #define PKEY_FULL_MEMBER 0x8000
 #define PKEY_PARTITION 0x7fff
 

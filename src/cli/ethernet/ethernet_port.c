@@ -24,8 +24,7 @@ uint32_t ethernet_port(const struct attachment *attachment,
 	const char *name = arguments->option[OPTION_PORT] ?: DEFAULT_PORT;
 	uint32_t index =
 		port_name_resolve(fabric, attachment->host_index, name);
-	const struct port *port = fabric_port(fabric, index);
-	const struct node *node = port ? fabric_node(fabric, port->node) : NULL;
+	const struct node *node = fabric_port_node(fabric, index);
 
 	if (node &&
 	    (node->type != NODE_ADAPTER || node->link_layer != LINK_ETHERNET))

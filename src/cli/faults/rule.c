@@ -270,7 +270,7 @@ static bool resolve_port(struct target *target, const char *name,
 	fault->port = port_name_resolve(fabric, host, name);
 	if (fault->port == FABRIC_NONE)
 		return false;
-	node = fabric_node(fabric, fabric_port(fabric, fault->port)->node);
+	node = fabric_port_node(fabric, fault->port);
 	return fault_is_of(fault, KINDS_FOR_PACKETS) ||
 	       node->type == NODE_ADAPTER ||
 	       refuse(false, "`%s` needs an adapter's port, and %s is not one",

@@ -7,6 +7,7 @@
 #include "daemon/mad/agents.h"
 #include "daemon/mad/devices.h"
 #include "fabric/counters.h"
+#include "mgmt/agents/address.h"
 
 /* Taken from one client before the others have a turn. */
 #define BATCH 64
@@ -101,10 +102,7 @@ static void receive(struct mad_agent *agent,
 	if ((!address->status && channel->backlog_count >= MAD_MAX_UNREAD) ||
 	    !post_or_keep(channel, &message, mad))
 		counter_add(agent->plane->fabric, agent->port,
-			    agent->registration.qpn == MAD_SMI_QPN
-				    ? COUNTER_VL15_DROPPED
-				    : COUNTER_QP1_DROPPED,
-			    1);
+			    mad_drop_counter(agent->registration.qpn), 1);
 }
 
 static bool is_abandoned(const struct mad_agent *agent)

@@ -8,7 +8,6 @@
 #include "link/envelope.h"
 #include "wire/transport.h"
 
-#define DETH_SIZE 8
 /* More are lost. */
 #define HELD_MAX 16384
 /* MADs are too far apart to count those that overtake one. */
@@ -55,21 +54,11 @@ static void show(const struct fabric *fabric, const struct held_mad *mad,
 {
 	static uint32_t psn;
 	const struct mad_packet *packet = &mad->packet;
-	bool is_smp = packet->dest_qpn == MAD_SMI_QPN;
 	struct capture_record record = {
 		.kind = CAPTURED_SEGMENT,
 		.corrupted = corrupted,
 		.envelope = envelope_of(fabric, mad->source, mad->dest, packet),
-		.segment = { .operation = OP_SEND,
-			     .service = SERVICE_UD,
-			     .flags = SEGMENT_FIRST | SEGMENT_LAST,
-			     .pkey = packet->pkey,
-			     .psn = psn++,
-			     .dest_qpn = packet->dest_qpn,
-			     .source_qpn = is_smp ? MAD_SMI_QPN : MAD_GSI_QPN,
-			     .mtu_shift = MTU_MAX_SHIFT,
-			     .length = MAD_SIZE,
-			     .datagram.qkey = is_smp ? 0 : UMAD_QKEY },
+		.segment = mad_segment(packet, psn++),
 	};
 	struct buffer payload;
 

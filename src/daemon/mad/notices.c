@@ -7,7 +7,7 @@ static void note_link_change(struct mad_plane *plane, uint32_t index)
 {
 	const struct fabric *fabric = plane->fabric;
 	const struct port *port = fabric_port(fabric, index);
-	const struct node *node = port ? fabric_node(fabric, port->node) : NULL;
+	const struct node *node = fabric_port_node(fabric, index);
 
 	if (!node || node->type != NODE_SWITCH ||
 	    node->link_layer != LINK_INFINIBAND)

@@ -17,18 +17,7 @@ static bool send_mad(struct outside *outside, uint32_t port,
 	const struct fabric *fabric = sender.fabric;
 	const struct udp_route route = { packet->dest_gid,
 					 packet->traffic_class };
-	const struct segment segment = {
-		.operation = OP_SEND,
-		.service = SERVICE_UD,
-		.flags = SEGMENT_FIRST | SEGMENT_LAST,
-		.pkey = packet->pkey,
-		.psn = psn++ & PSN_MASK,
-		.dest_qpn = MAD_GSI_QPN,
-		.source_qpn = MAD_GSI_QPN,
-		.mtu_shift = MTU_MAX_SHIFT,
-		.length = MAD_SIZE,
-		.datagram.qkey = UMAD_QKEY,
-	};
+	const struct segment segment = mad_segment(packet, psn++);
 	struct buffer payload;
 
 	if (packet->header.mgmt_class != UMAD_CLASS_CM ||

@@ -5,12 +5,10 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "base/hash.h"
 #include "base/log.h"
 #include "base/shared_memory.h"
 #include "daemon/build.h"
-
-#define FNV_BASIS 0xcbf29ce484222325ULL
-#define FNV_PRIME 0x100000001b3ULL
 
 int topology_create(struct topology **out)
 {
@@ -82,23 +80,16 @@ struct node *topology_add_node(struct topology *topology, enum node_type type,
 	return node;
 }
 
-static uint64_t digest_add(uint64_t digest, const void *data, size_t size)
-{
-	for (const uint8_t *byte = data; size--; byte++)
-		digest = (digest ^ *byte) * FNV_PRIME;
-	return digest;
-}
-
 void topology_finish(struct topology *topology, const char *name,
 		     uint32_t adapters)
 {
 	struct fabric_origin *origin = &topology->origin;
 	uint64_t digest =
-		digest_add(FNV_BASIS, topology->nodes,
-			   topology->node_count * sizeof(*topology->nodes));
+		hash_add(HASH_START, topology->nodes,
+			 topology->node_count * sizeof(*topology->nodes));
 
-	digest = digest_add(digest, topology->ports,
-			    topology->port_count * sizeof(*topology->ports));
+	digest = hash_add(digest, topology->ports,
+			  topology->port_count * sizeof(*topology->ports));
 	snprintf(origin->topology, sizeof(origin->topology), "%s", name);
 	/* Zero stands for the default fabric. */
 	origin->digest = digest | 1;

@@ -23,9 +23,7 @@ int nldev_get_device(struct nldev_call *call)
 	struct replies *replies = call->replies;
 	char firmware[32];
 
-	snprintf(firmware, sizeof(firmware), "%d.%d.%04d",
-		 IDENTITY_FIRMWARE_MAJOR, IDENTITY_FIRMWARE_MINOR,
-		 IDENTITY_FIRMWARE_PATCH);
+	snprintf(firmware, sizeof(firmware), IDENTITY_FIRMWARE_FORMAT);
 	nldev_begin(call);
 	reply_put_u32(replies, NLDEV(PORT_INDEX), NLDEV_PORT);
 	reply_put_u64(replies, NLDEV(CAP_FLAGS),

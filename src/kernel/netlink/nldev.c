@@ -115,10 +115,8 @@ static bool select_device(struct nldev_call *call, uint32_t index)
 	const struct fabric *fabric = call->attachment->fabric;
 	const struct host *host = call->attachment->host;
 
-	if (index >= MIN(load_acquire(&host->adapter_count), HOST_MAX_ADAPTERS))
-		return false;
 	call->device = index;
-	call->adapter = fabric_node(fabric, host->adapters[index]);
+	call->adapter = fabric_host_device(fabric, host, index);
 	if (!call->adapter)
 		return false;
 	call->port = node_port(call->adapter, NLDEV_PORT);

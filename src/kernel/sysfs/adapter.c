@@ -168,10 +168,8 @@ static int show_system_image_guid(const struct sysfs_node *node, char *text)
 static int show_description(const struct sysfs_node *node, char *text)
 {
 	const struct fabric *fabric = node->attachment->fabric;
-	const struct port *port =
-		fabric_port(fabric, node->adapter->first_port);
 	const struct node *owner =
-		port ? fabric_node(fabric, port->node) : NULL;
+		fabric_port_node(fabric, node->adapter->first_port);
 
 	if (!owner)
 		return -EINVAL;
@@ -181,8 +179,7 @@ static int show_description(const struct sysfs_node *node, char *text)
 
 static int show_firmware(const struct sysfs_node *node, char *text)
 {
-	return sysfs_print(text, "%d.%d.%04d", IDENTITY_FIRMWARE_MAJOR,
-			   IDENTITY_FIRMWARE_MINOR, IDENTITY_FIRMWARE_PATCH);
+	return sysfs_print(text, IDENTITY_FIRMWARE_FORMAT);
 }
 
 static int show_hca_type(const struct sysfs_node *node, char *text)

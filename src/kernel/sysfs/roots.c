@@ -7,14 +7,10 @@
 static enum sysfs_instance select_adapter(struct sysfs_node *node,
 					  uint32_t index, char *suffix)
 {
-	const struct host *host = node->attachment->host;
-
-	if (index >= MIN(load_acquire(&host->adapter_count), HOST_MAX_ADAPTERS))
-		return SYSFS_NO_MORE;
 	node->adapter_index = index;
-	node->adapter =
-		fabric_node(node->attachment->fabric, host->adapters[index]);
-	return node->adapter ? sysfs_numbered(suffix, index) : SYSFS_ABSENT;
+	node->adapter = fabric_host_device(node->attachment->fabric,
+					   node->attachment->host, index);
+	return node->adapter ? sysfs_numbered(suffix, index) : SYSFS_NO_MORE;
 }
 
 static int show_adapter_name(const struct sysfs_node *node, char *text)

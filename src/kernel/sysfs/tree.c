@@ -5,6 +5,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "base/hash.h"
 #include "kernel/sysfs/entry.h"
 
 /* Linux gives every attribute the size of a page. */
@@ -147,16 +148,6 @@ mode_t sysfs_mode(const struct sysfs_node *node)
 	return S_IFREG | (node->entry->open_to_write ? 0666 : 0444);
 }
 
-/* FNV-1a, so that every process gives a path the same number. */
-static ino_t inode_number(const char *path)
-{
-	uint64_t hash = 0xcbf29ce484222325;
-
-	for (; *path; path++)
-		hash = (hash ^ (unsigned char)*path) * 0x100000001b3;
-	return hash >> 1;
-}
-
 /* Like Linux's, the files date from when they were first looked at. */
 static time_t creation_time(void)
 {
@@ -174,7 +165,9 @@ void sysfs_stat(const struct sysfs_node *node, struct stat *status)
 
 	*status = (struct stat){
 		.st_dev = makedev(0, FILE_SYSTEM_MINOR),
-		.st_ino = inode_number(node->path),
+		.st_ino =
+			hash_add(HASH_START, node->path, strlen(node->path)) >>
+			1,
 		.st_mode = mode,
 		/* On a directory, 1 tells `find` not to count on it. */
 		.st_nlink = 1,

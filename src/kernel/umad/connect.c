@@ -13,12 +13,11 @@
 uint32_t adapter_port(unsigned int index)
 {
 	const struct attachment *attachment = fabric_attachment();
-	const struct host *host = attachment ? attachment->host : NULL;
-	const struct node *node;
+	const struct node *node =
+		attachment ? fabric_host_device(attachment->fabric,
+						attachment->host, index)
+			   : NULL;
 
-	if (!host || index >= MIN(host->adapter_count, HOST_MAX_ADAPTERS))
-		return FABRIC_NONE;
-	node = fabric_node(attachment->fabric, host->adapters[index]);
 	return node && fabric_port(attachment->fabric, node_port(node, 1))
 		       ? node_port(node, 1)
 		       : FABRIC_NONE;

@@ -161,8 +161,8 @@ static int control(struct umad_device *device, unsigned long request,
 	}
 }
 
-int umad_ioctl(struct file *file, unsigned long request, void *argument,
-	       const struct file_table *table)
+static int umad_ioctl(struct file *file, unsigned long request, void *argument,
+		      const struct file_table *table)
 {
 	struct umad_device *device = to_umad_device(file);
 	int cancellation, err;

@@ -72,8 +72,6 @@ static inline size_t umad_header_size(const struct umad_device *device)
 }
 
 /* The file's operations. They take the lock. */
-int umad_ioctl(struct file *file, unsigned long request, void *argument,
-	       const struct file_table *table);
 ssize_t umad_read(struct file *file, void *data, size_t size);
 ssize_t umad_write(struct file *file, const void *data, size_t size);
 

@@ -121,10 +121,7 @@ static int take_answer(struct umad_device *device, uint32_t id,
 
 	if (device->inbox_count >= MAD_MAX_UNREAD) {
 		counter_add(device->fabric, device->port,
-			    packet->dest_qpn == MAD_SMI_QPN
-				    ? COUNTER_VL15_DROPPED
-				    : COUNTER_QP1_DROPPED,
-			    1);
+			    mad_drop_counter(packet->dest_qpn), 1);
 		return 0;
 	}
 	sender.id = id;

@@ -23,8 +23,7 @@ void bit_range_put(uint8_t *data, struct bit_range range, uint64_t value)
 bool node_ports_select(const struct fabric *fabric, uint32_t arrival,
 		       unsigned int number, struct node_ports *ports)
 {
-	const struct port *port = fabric_port(fabric, arrival);
-	const struct node *node = port ? fabric_node(fabric, port->node) : NULL;
+	const struct node *node = fabric_port_node(fabric, arrival);
 
 	if (!node)
 		return false;
