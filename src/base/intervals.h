@@ -18,7 +18,8 @@ struct interval {
 void intervals_insert(struct interval **root, struct interval *node);
 /* `node` must be in the tree. */
 void intervals_remove(struct interval **root, struct interval *node);
-/* Call `visit` for each that overlaps the range. It must not change the tree.
+/*
+ * Call `visit` for each that overlaps the range. It must not change the tree.
  */
 void intervals_visit(struct interval *root, uint64_t start, uint64_t end,
 		     void (*visit)(struct interval *node, void *data),

@@ -68,8 +68,8 @@ void *shared_memory_map(int fd, size_t size)
 		return memory;
 	}
 	if (errno == ENOMEM && address_space_limit())
-		explain("no room to map %zu KiB more: raise `ulimit -v` from "
-			"%zu",
+		explain("no room to map %zu KiB more: "
+			"raise `ulimit -v` from %zu",
 			howmany(size, KIB), address_space_limit());
 	return NULL;
 }

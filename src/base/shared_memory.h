@@ -12,6 +12,7 @@ int shared_memory_create(const char *name, size_t size);
 /* Map `size` bytes, or return NULL with errno set. Children do not inherit. */
 void *shared_memory_map(int fd, size_t size);
 
-/* Free the whole pages between two addresses. Everyone then reads zeros there.
+/*
+ * Free the whole pages between two addresses. Everyone then reads zeros there.
  */
 void shared_memory_discard(void *start, void *end);

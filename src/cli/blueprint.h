@@ -8,7 +8,8 @@
 	(TAKES(TOPOLOGY) | TAKES(ADAPTERS) | TAKES(SM) | ROCE_OPTIONS)
 
 struct blueprint {
-	/* NULL without --topology. Otherwise `fd` is its close-on-exec memfd.
+	/*
+	 * NULL without --topology. Otherwise `fd` is its close-on-exec memfd.
 	 */
 	struct topology *topology;
 	int fd;

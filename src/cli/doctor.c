@@ -134,9 +134,9 @@ static enum verdict try_peer_copy(void)
 	if (!err)
 		return good("direct copies", "process_vm_readv works");
 	return row(LIMITED, "direct copies",
-		   "`sysctl kernel.yama.ptrace_scope=0`, or give the container "
-		   "CAP_SYS_PTRACE. Until then, large messages are copied "
-		   "twice",
+		   "`sysctl kernel.yama.ptrace_scope=0`, "
+		   "or give the container CAP_SYS_PTRACE. "
+		   "Until then, large messages are copied twice",
 		   "process_vm_readv: %s", strerror(err));
 }
 

@@ -40,7 +40,8 @@ int fabric_create(const struct fabric_capacity *capacity, struct fabric **out)
 		&size, capacity->ports, sizeof(struct port_counters));
 	struct fabric_table forwarding =
 		place_table(&size, capacity->forwarding, 1);
-	/* A switch has at most one word a LID for each 16 ports, and one more.
+	/*
+	 * A switch has at most one word a LID for each 16 ports, and one more.
 	 */
 	struct fabric_table multicast = place_table(
 		&size,

@@ -3,7 +3,8 @@
 
 #include "fabric/model.h"
 
-/* With the default host plugged in. Returns the model's descriptor or -errno.
+/*
+ * With the default host plugged in. Returns the model's descriptor or -errno.
  */
 int default_fabric_create(struct fabric **out);
 /* The same for `--sm none`. */

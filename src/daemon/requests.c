@@ -345,7 +345,8 @@ int request_serve(struct server *server, struct client *client)
 
 	if (err == -EAGAIN)
 		return 0;
-	/* After these two a message was taken, and its sender awaits a reply.
+	/*
+	 * After these two a message was taken, and its sender awaits a reply.
 	 */
 	if (err && err != -EPROTO && err != -EMFILE)
 		return err;

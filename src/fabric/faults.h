@@ -69,7 +69,8 @@ enum fault_opcode {
 
 struct fault {
 	uint32_t kind;
-	/* A bit for each enum fault_opcode. An event with none comes at once.
+	/*
+	 * A bit for each enum fault_opcode. An event with none comes at once.
 	 */
 	uint32_t opcodes;
 	/* FABRIC_NONE for any. */

@@ -70,7 +70,8 @@ struct mad_message {
 
 /* These two handle the memfd. Errors are -errno, and neither is cancelled. */
 
-/* `mad` has `message->address.length` bytes, or is NULL if they are in place.
+/*
+ * `mad` has `message->address.length` bytes, or is NULL if they are in place.
  */
 int mad_message_send(int socket, struct mad_message *message, const void *mad);
 /* `*whole` is NULL, or a longer MAD for the caller to free. */

@@ -7,7 +7,8 @@ struct fabric;
 
 /* Zeroed, each of these two is as after a reset. */
 struct node_management {
-	/* The linear table holds no rubbish below this LID, or up to its top.
+	/*
+	 * The linear table holds no rubbish below this LID, or up to its top.
 	 */
 	uint16_t forwarding_filled;
 	/* The rest are fields of SwitchInfo. */
@@ -21,7 +22,8 @@ struct node_management {
 /* Fields of PortInfo. A switch keeps its M_Key in port 0. */
 struct port_management {
 	uint64_t m_key;
-	/* When the protection lapses, on clock_now(); 0 unless a key was bad.
+	/*
+	 * When the protection lapses, on clock_now(); 0 unless a key was bad.
 	 */
 	uint64_t m_key_lease_end;
 	uint16_t m_key_lease_period;

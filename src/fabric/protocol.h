@@ -33,7 +33,8 @@ enum request_type {
 	 * as the process whose pidfd is descriptor 0. -ENOSPC as above.
 	 */
 	REQUEST_START_CAPTURE,
-	/* Gives the memory (descriptor 0) of the capture whose id is `index`.
+	/*
+	 * Gives the memory (descriptor 0) of the capture whose id is `index`.
 	 */
 	REQUEST_OPEN_CAPTURE,
 	/* Change links or counters: see fabric/operation.h. */
@@ -79,7 +80,8 @@ enum request_type {
 	REQUEST_ADD_RULE,
 	REQUEST_CLAIM,
 	REQUEST_RELEASE,
-	/* The asker only serves others, so it does not keep the fabric alive.
+	/*
+	 * The asker only serves others, so it does not keep the fabric alive.
 	 */
 	REQUEST_SERVE_ONLY,
 	/* Gives the UDP socket of --roce (descriptor 0): see link/udp.h. */

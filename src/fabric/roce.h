@@ -52,7 +52,8 @@ bool roce_reaches(const struct fabric *fabric, uint32_t port,
 #define ROCE_TAG_BITS 55
 uint64_t roce_sender_tag(const struct roce *roce, const struct gid *sender);
 
-/* A function of `value` that other machines cannot compute; 0 without --roce.
+/*
+ * A function of `value` that other machines cannot compute; 0 without --roce.
  */
 uint64_t roce_noise(const struct roce *roce, uint64_t value);
 /* Such a permutation of 24 bits, one for each member. It is its own inverse. */

@@ -2,7 +2,8 @@
 
 #include "wire/segment.h"
 
-/* Whether a port's table has the packet's partition: as a full member, if any.
+/*
+ * Whether a port's table has the packet's partition: as a full member, if any.
  */
 static const uint16_t *find_partition(const struct port *port, uint16_t pkey)
 {
@@ -37,7 +38,8 @@ uint32_t route_cross(const struct fabric *fabric, uint32_t egress,
 		return drop(route, egress, COUNTER_XMIT_DISCARDS);
 	if (pkey && near->enforces_outbound) {
 		entry = find_partition(near, pkey);
-		/* Multicast between two limited members is held back uncounted.
+		/*
+		 * Multicast between two limited members is held back uncounted.
 		 */
 		if (!entry || !pkeys_match(*entry, pkey))
 			return drop(route,

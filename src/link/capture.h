@@ -40,7 +40,8 @@ void capture_show(struct capture_writer *writer, uint32_t captures,
 void capture_show_frame(struct capture_writer *writer, uint32_t captures,
 			const struct buffer *frame, bool corrupted);
 
-/* The same for what has come to `port` from another machine, from the BTH on.
+/*
+ * The same for what has come to `port` from another machine, from the BTH on.
  */
 void capture_show_arrival(struct capture_writer *writer, uint32_t port,
 			  const struct grh_fields *network, uint16_t udp_port,

@@ -42,7 +42,8 @@ APART bool loss_takes_segment(const struct path *path, struct segment *segment)
 
 	if (path->loss_per_byte <= 0)
 		return false;
-	/* No more than a ring takes at once, so that each byte is tried once.
+	/*
+	 * No more than a ring takes at once, so that each byte is tried once.
 	 */
 	limit = MIN(ERRORS_PER_SEGMENT / path->loss_per_byte, CHUNK_SIZE);
 	segment_cut(segment, MAX((uint32_t)limit, 1U << segment->mtu_shift));

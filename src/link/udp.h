@@ -56,7 +56,8 @@ void udp_queue(struct udp_sender *sender, const struct udp_route *route,
 /* What the system refuses, or has no room for within a moment, is lost. */
 void udp_flush(struct udp_sender *sender);
 
-/* For a packet of `size` bytes from the BTH through the ICRC, with IP ID `id`.
+/*
+ * For a packet of `size` bytes from the BTH through the ICRC, with IP ID `id`.
  */
 uint32_t udp_icrc(const struct grh_fields *fields, uint16_t source_port,
 		  uint16_t id, const uint8_t *packet, uint32_t size);

@@ -88,7 +88,8 @@ static void *wrapper_for(const struct rebinding *rebinding, const char *name)
 
 	if (!wrapper || object_at(wrapper) != rebinding->self)
 		return NULL;
-	/* Its malloc() is libc's, and these two may lead to the program's own.
+	/*
+	 * Its malloc() is libc's, and these two may lead to the program's own.
 	 */
 	if (!strcmp(name, "free") || !strcmp(name, "realloc"))
 		return NULL;

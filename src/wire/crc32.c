@@ -15,7 +15,8 @@
 #define VECTOR sizeof(__m512i)
 #define STRIDE (LANES * VECTOR)
 #define XOR_OF_THREE 0x96
-/* x^(n - 32) and x^(n + 32) modulo the polynomial, reflected, to move n bits.
+/*
+ * x^(n - 32) and x^(n + 32) modulo the polynomial, reflected, to move n bits.
  */
 #define BY_STRIDE 0x1322d1430, 0x11542778a
 #define BY_VECTOR 0x1c6e41596, 0x154442bd4

@@ -1,4 +1,5 @@
-/* Writing pcapng, which holds both kinds of link in one file. libpcap cannot.
+/*
+ * Writing pcapng, which holds both kinds of link in one file. libpcap cannot.
  */
 #pragma once
 
@@ -15,7 +16,8 @@ enum medium {
 
 struct pcapng {
 	int fd;
-	/* The errno of the first write that failed. Nothing is written after.
+	/*
+	 * The errno of the first write that failed. Nothing is written after.
 	 */
 	int error;
 	/* Each medium's interface, plus 1. It is described when first used. */

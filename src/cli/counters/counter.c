@@ -29,7 +29,8 @@ static bool find_counter(const char *name, enum counter *counter)
 		      name);
 }
 
-/* With low-latency RS, perfquery shows RS blocks under the Fire code's names.
+/*
+ * With low-latency RS, perfquery shows RS blocks under the Fire code's names.
  */
 static enum counter as_shown(const struct fabric *fabric, uint32_t port,
 			     const char *name, enum counter counter)

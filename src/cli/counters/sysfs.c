@@ -51,7 +51,8 @@ static ssize_t read_file(int directory, const char *path,
 	return length;
 }
 
-/* It is written outside the tree, so no reader meets a partial or stray file.
+/*
+ * It is written outside the tree, so no reader meets a partial or stray file.
  */
 static int replace_file(const char *path, const char *text, size_t length)
 {
@@ -136,7 +137,8 @@ static bool open_copy(const char *name)
 
 static int keep_fresh(const struct target *target, const char *name)
 {
-	/* The daemon never speaks first, so any event means that it has gone.
+	/*
+	 * The daemon never speaks first, so any event means that it has gone.
 	 */
 	struct pollfd daemon = { .fd = target->socket, .events = POLLIN };
 
@@ -181,8 +183,8 @@ static int run(const struct arguments *arguments)
 const struct command sysfs_command = {
 	.name = "sysfs",
 	.usage = USAGE,
-	.summary = "Keep a host's sysfs tree on disk, for programs that bypass "
-		   "libc",
+	.summary = "Keep a host's sysfs tree on disk, "
+		   "for programs that bypass libc",
 	.options = TAKES(FABRIC) | TAKES(HOST),
 	.operands = OPERANDS_WORDS,
 	.run = run,

@@ -23,7 +23,8 @@ struct field {
 	enum notation notation;
 	uint8_t offset;
 	uint8_t size;
-	/* For a flag, its bit; for a number, how many bits it has if not all.
+	/*
+	 * For a flag, its bit; for a number, how many bits it has if not all.
 	 */
 	uint8_t bits;
 };

@@ -31,8 +31,8 @@ static bool parse_overtakers(char *const **words, struct fault *fault)
 
 	if (!parse_whole(text, 1, OVERTAKERS_MAX, &fault->value))
 		return refuse(false,
-			      "`reorder` lets 1 to %d packets overtake, not "
-			      "'%s'",
+			      "`reorder` lets 1 to %d packets overtake, "
+			      "not '%s'",
 			      OVERTAKERS_MAX, text);
 	snprintf(fault->text, sizeof(fault->text), "%" PRIu64, fault->value);
 	return true;

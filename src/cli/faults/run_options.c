@@ -52,8 +52,8 @@ static bool parse_time_scale(const char *text)
 
 	if (!parse_real(text, 1 / TIME_SCALE_UNITS, TIME_SCALE_MAX, &factor))
 		return refuse(false,
-			      "--time-scale must be from 0.000001 to %d, not "
-			      "'%s'",
+			      "--time-scale must be from 0.000001 to %d, "
+			      "not '%s'",
 			      TIME_SCALE_MAX, text);
 	snprintf(time_scale, sizeof(time_scale), "%.0f",
 		 factor * TIME_SCALE_UNITS);

@@ -1,4 +1,5 @@
-/* The two files by which a host changes what its port says: issm and node_desc.
+/*
+ * The two files by which a host changes what its port says: issm and node_desc.
  */
 #include <errno.h>
 #include <stdlib.h>

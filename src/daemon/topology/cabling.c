@@ -1,4 +1,5 @@
-/* Joins the two ends of each cable, and checks what only the whole file shows.
+/*
+ * Joins the two ends of each cable, and checks what only the whole file shows.
  */
 #include <inttypes.h>
 #include <stdio.h>
@@ -117,8 +118,8 @@ static int join_ends(const struct reader *reader, uint32_t port)
 
 	if (far->peer == FABRIC_NONE)
 		return refuse_at(claim->place,
-				 "this cable has one end: \"%s\" lists no port "
-				 "%u",
+				 "this cable has one end: "
+				 "\"%s\" lists no port %u",
 				 owner_name(reader, near->peer), far->number);
 	if (far->peer != port)
 		return refuse_at(claim->place,

@@ -130,7 +130,8 @@ static bool starts_with_one_of(char *text, const char *characters)
 	return *text && strchr(characters, *text);
 }
 
-/* Take `word` only if one of `followers` comes next, as it does not in prose.
+/*
+ * Take `word` only if one of `followers` comes next, as it does not in prose.
  */
 static bool take_keyword(char **text, const char *word, const char *followers)
 {
@@ -264,8 +265,8 @@ static int read_file(struct reader *reader, const char *path, int depth)
 		err = refuse(-errno, "cannot read %s: %m", path);
 	else if (size > 0 && !text[size - 1])
 		err = refuse(-EINVAL,
-			     "%s is not plain text: unpack it, or save it as "
-			     "UTF-8",
+			     "%s is not plain text: "
+			     "unpack it, or save it as UTF-8",
 			     path);
 	else if (size > 0)
 		err = read_lines(reader, text, depth);

@@ -30,7 +30,8 @@ struct port_claim {
 	const char *peer_name;
 	uint64_t peer_guid;
 	uint8_t peer_number;
-	/* If not, the other end's width and speed count, when it states them.
+	/*
+	 * If not, the other end's width and speed count, when it states them.
 	 */
 	bool states_rate;
 };

@@ -115,7 +115,8 @@ static int read_lid(const struct reader *reader, char *text,
 	return 0;
 }
 
-/* A stated GUID; else that in a name such as "S-0002c90400000010"; else next.
+/*
+ * A stated GUID; else that in a name such as "S-0002c90400000010"; else next.
  */
 static uint64_t choose_guid(struct reader *reader, enum node_type type,
 			    const char *name, uint32_t port_count)

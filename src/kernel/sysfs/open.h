@@ -22,7 +22,8 @@ struct sysfs_file {
 /* NULL if `file` is of another kind. */
 struct sysfs_file *to_sysfs_file(struct file *file);
 
-/* With open(2)'s `flags`. Returns a descriptor that is in `table`, or -errno.
+/*
+ * With open(2)'s `flags`. Returns a descriptor that is in `table`, or -errno.
  */
 int sysfs_open(const struct sysfs_node *node, int flags,
 	       const struct file_table *table);

@@ -1,4 +1,5 @@
-/* A port's widths, speeds and FEC modes. A change counts at the next training.
+/*
+ * A port's widths, speeds and FEC modes. A change counts at the next training.
  */
 #include "mgmt/agents/smp.h"
 #include "mgmt/cable.h"

@@ -201,7 +201,8 @@ uint16_t port_info_set(const struct smp_call *call, const void *data)
 		return SMP_INVALID;
 	if (has_address(call))
 		set_address(call, info);
-	/* An SM does not set such a port's state. It works once it has a LID.
+	/*
+	 * An SM does not set such a port's state. It works once it has a LID.
 	 */
 	if (is_base_port0(call)) {
 		call->port->state = call->port->lid ? PORT_ACTIVE : PORT_INIT;

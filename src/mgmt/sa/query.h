@@ -21,7 +21,8 @@ struct record_type {
 	 */
 	void (*offer_for)(struct query *query, uint32_t port);
 	void (*offer)(struct query *query);
-	/* Set and Delete, if it has them. They offer the record to send back.
+	/*
+	 * Set and Delete, if it has them. They offer the record to send back.
 	 */
 	void (*set)(struct query *query);
 	void (*remove)(struct query *query);

@@ -1,4 +1,5 @@
-/* A group's tree: the shortest paths from its members to one of their switches.
+/*
+ * A group's tree: the shortest paths from its members to one of their switches.
  */
 #include <errno.h>
 #include <stdlib.h>
@@ -38,7 +39,8 @@ static const struct port *switch_port_of(const struct fabric *fabric,
 		       : NULL;
 }
 
-/* The first port that leads nearer to the root, so each switch has one parent.
+/*
+ * The first port that leads nearer to the root, so each switch has one parent.
  */
 static const struct port *parent_port(const struct tree *tree, uint32_t index)
 {
