@@ -281,10 +281,11 @@ int directory_claim(const char *path)
 			sweep_private_directories(runtime);
 			result = claim_if_free(path);
 			close(runtime_fd);
-		} else if (runtime_fd != -EAGAIN && runtime_fd != -EINTR) {
+		}
+		if (result == -EROFS ||
+		    (runtime_fd < 0 && result != -EAGAIN && result != -EINTR))
 			log_line("set " ENV_RUNTIME_DIRECTORY
 				 " to keep fabrics elsewhere");
-		}
 		if (result != -EAGAIN)
 			return result;
 	}

@@ -46,9 +46,15 @@ static uint8_t *heap_block;
 
 static uint8_t *on_the_heap(void)
 {
+	/* Volatile, or the compiler drops it. What is allocated next goes
+	 * there. */
+	void *volatile room;
+
 	need_glibc_malloc(64 * SIZE);
 	mallopt(M_TRIM_THRESHOLD, SIZE);
+	room = malloc(4 * SIZE);
 	heap_block = malloc(16 * SIZE);
+	free(room);
 	return heap_block + 15 * SIZE;
 }
 
@@ -97,10 +103,8 @@ static void shrink_block(uint8_t *bytes)
 
 static void trim(uint8_t *bytes)
 {
-	/* Else nothing is given back, and there is nothing to see. */
 	free(heap_block);
-	if ((uint8_t *)sbrk(0) > bytes + OFFSET)
-		_exit(77);
+	assert_true((uint8_t *)sbrk(0) <= bytes + OFFSET);
 }
 
 static const struct way {
