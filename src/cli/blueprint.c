@@ -1,7 +1,5 @@
 #include "cli/blueprint.h"
 
-#include <stdio.h>
-
 #include "base/log.h"
 #include "cli/command.h"
 #include "daemon/topology/generate.h"

@@ -8,7 +8,6 @@
 
 #include "base/shared_memory.h"
 #include "fabric/counters.h"
-#include "fabric/port.h"
 #include "mgmt/cable.h"
 
 #define TABLE_ALIGNMENT 4096

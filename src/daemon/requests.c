@@ -6,7 +6,6 @@
 #include <unistd.h>
 
 #include "base/shared_memory.h"
-#include "daemon/build.h"
 #include "daemon/captures.h"
 #include "daemon/faults.h"
 #include "daemon/mad/devices.h"

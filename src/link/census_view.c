@@ -5,7 +5,6 @@
 
 #include "base/shared_memory.h"
 #include "fabric/client.h"
-#include "fabric/member.h"
 #include "wire/segment.h"
 
 /* A record that changes this often while it is copied is coming or going. */

@@ -1,7 +1,5 @@
 #include "link/trace.h"
 
-#include <stdlib.h>
-
 #include "base/array.h"
 #include "link/intercept.h"
 #include "wire/grh.h"

@@ -2,7 +2,6 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "kernel/sysfs/open.h"
 #include "kernel/sysfs/pci_link.h"
 #include "preload/descriptors.h"
 #include "preload/interpose.h"

@@ -4,7 +4,6 @@
  */
 #include <ftw.h>
 #include <glob.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 

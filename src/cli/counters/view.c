@@ -1,7 +1,5 @@
 #include "cli/counters/view.h"
 
-#include <ctype.h>
-#include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
 

@@ -3,7 +3,6 @@
 #include <ctype.h>
 #include <errno.h>
 #include <rdma/ib_user_verbs.h>
-#include <stdio.h>
 #include <string.h>
 
 #include "base/clock.h"

@@ -6,7 +6,6 @@
 #include "daemon/captures.h"
 #include "fabric/counters.h"
 #include "link/envelope.h"
-#include "wire/transport.h"
 
 /* More are lost. */
 #define HELD_MAX 16384

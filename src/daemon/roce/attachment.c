@@ -13,7 +13,6 @@
 #include "daemon/roce/gateway.h"
 #include "daemon/roce/mads.h"
 #include "daemon/roce/socket.h"
-#include "fabric/port.h"
 #include "wire/segment.h"
 
 /* What Linux sets aside for the headers of a RoCE packet. */
