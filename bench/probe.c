@@ -4,7 +4,6 @@
  * mean microseconds of one step.
  */
 #include <err.h>
-#include <sched.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -17,6 +16,7 @@
 
 #include "base/clock.h"
 #include "base/util.h"
+#include "cpu.h"
 
 #define TIMEOUT_SECONDS 30
 #define CHUNK_COUNT 16
@@ -136,14 +136,10 @@ static const struct probe *find_probe(const char *name)
 static void settle(const char *cpu, pid_t other)
 {
 	size_t size = message_size * message_count;
-	cpu_set_t set;
 
 	alarm(TIMEOUT_SECONDS);
 	peer = other;
-	CPU_ZERO(&set);
-	CPU_SET(strtoul(cpu, NULL, 10), &set);
-	if (sched_setaffinity(0, sizeof(set), &set))
-		err(1, "CPU %s", cpu);
+	pin_to_cpu(strtoul(cpu, NULL, 10));
 	messages = aligned_alloc(CHUNK_SIZE, ALIGN_UP(size, CHUNK_SIZE));
 	if (!messages)
 		err(1, "buffers of %zu bytes", size);

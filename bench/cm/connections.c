@@ -10,7 +10,6 @@
 #include <err.h>
 #include <netdb.h>
 #include <rdma/rdma_cma.h>
-#include <sched.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -21,6 +20,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "../cpu.h"
 #include "base/clock.h"
 #include "base/util.h"
 
@@ -211,16 +211,13 @@ static const struct transport cm = { cm_listen, cm_serve, cm_open, cm_close };
 static void settle(const char *cpu, const char *host)
 {
 	struct rlimit files;
-	cpu_set_t set;
 
 	alarm(TIMEOUT_SECONDS);
 	setenv("SOFTHCA_HOST", host, 1);
 	MUST(getrlimit(RLIMIT_NOFILE, &files));
 	files.rlim_cur = files.rlim_max;
 	MUST(setrlimit(RLIMIT_NOFILE, &files));
-	CPU_ZERO(&set);
-	CPU_SET(strtoul(cpu, NULL, 10), &set);
-	MUST(sched_setaffinity(0, sizeof(set), &set));
+	pin_to_cpu(strtoul(cpu, NULL, 10));
 }
 
 static void cycle(const struct transport *transport, int width, int count)

@@ -2,12 +2,13 @@
 
 #include <errno.h>
 #include <netinet/in.h>
-#include <sched.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
 #include <unistd.h>
+
+#include "../cpu.h"
 
 #define PROTOCOL_EXPERIMENT 253
 #define WARM_UP (100 * MILLISECOND)
@@ -35,10 +36,7 @@ void stream_frame(uint8_t *frame, uint32_t length, const uint8_t *mac,
 
 void stream_pin(const char *cpu)
 {
-	cpu_set_t set = { 0 };
-
-	CPU_SET(strtoul(cpu, NULL, 10), &set);
-	check(sched_setaffinity(0, sizeof(set), &set) ? errno : 0, cpu);
+	pin_to_cpu(strtoul(cpu, NULL, 10));
 }
 
 void stream_fork(void (*send)(void))

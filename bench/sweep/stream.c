@@ -2,7 +2,6 @@
 
 #include <err.h>
 #include <pthread.h>
-#include <sched.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/mman.h>
@@ -11,6 +10,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "cpu.h"
 #include "device.h"
 #include "queues.h"
 
@@ -47,16 +47,6 @@ struct sender {
 	uint32_t *under_way;
 };
 
-static void pin(uint32_t cpu)
-{
-	cpu_set_t set;
-
-	CPU_ZERO(&set);
-	CPU_SET(cpu, &set);
-	if (sched_setaffinity(0, sizeof(set), &set))
-		err(1, "CPU %u", cpu);
-}
-
 /* It ends when it is killed. */
 static void run_receiver(const struct job *job)
 {
@@ -66,7 +56,7 @@ static void run_receiver(const struct job *job)
 	struct side side = { 0 };
 	struct queues queues;
 
-	pin(job->receiver_cpu);
+	pin_to_cpu(job->receiver_cpu);
 	side_open(&side, job);
 	queues_create(&queues, &side, true, count, board->receiver_qpns);
 	board->receiver = side.card;
@@ -171,7 +161,7 @@ static void run_sender(const struct job *job, uint32_t process)
 	static struct sender senders[MAX_LANES];
 	struct side side = { 0 };
 
-	pin(job->sender_cpu);
+	pin_to_cpu(job->sender_cpu);
 	side_open(&side, job);
 	for (uint32_t i = 0; i < job->threads; i++) {
 		senders[i].side = &side;
