@@ -7,6 +7,7 @@
 
 #include "base/log.h"
 #include "cli/command.h"
+#include "cli/json.h"
 #include "cli/port_name.h"
 #include "cli/target.h"
 #include "fabric/counters.h"
@@ -14,7 +15,6 @@
 #include "mgmt/cm/addresses.h"
 #include "mgmt/cm/listing.h"
 
-#define DATA_WORD_SIZE 4
 /* Beyond this many, the text shows only the first and those with processes. */
 #define FEW_HOSTS 32
 /* How many links that need a look are named. */
@@ -28,9 +28,9 @@ static json_t *describe_traffic(const struct fabric *fabric, uint32_t port)
 		unsigned int unit;
 	} rows[] = {
 		{ "sent_packets", COUNTER_XMIT_PACKETS, 1 },
-		{ "sent_bytes", COUNTER_XMIT_DATA, DATA_WORD_SIZE },
+		{ "sent_bytes", COUNTER_XMIT_DATA, COUNTER_DATA_UNIT },
 		{ "received_packets", COUNTER_RCV_PACKETS, 1 },
-		{ "received_bytes", COUNTER_RCV_DATA, DATA_WORD_SIZE },
+		{ "received_bytes", COUNTER_RCV_DATA, COUNTER_DATA_UNIT },
 	};
 	json_t *traffic = json_object();
 
@@ -64,12 +64,7 @@ static json_t *describe_port(const struct fabric *fabric, uint32_t index,
 
 static json_t *describe_ip(const struct gid *ip)
 {
-	struct in_addr ipv4 = { htonl(gid_ipv4(ip)) };
-	char text[INET6_ADDRSTRLEN];
-
-	return json_string(
-		gid_is_ipv4(ip) ? inet_ntoa(ipv4)
-				: inet_ntop(AF_INET6, ip, text, sizeof(text)));
+	return json_string(ip_address_format(ip).text);
 }
 
 /* What rdma_cm takes for this adapter, on any host. */
@@ -279,39 +274,31 @@ static json_t *describe_fabric(const struct target *target,
 		describe_listeners(target->socket, fabric));
 }
 
-static const char *text(const json_t *object, const char *key)
-{
-	return json_string_value(json_object_get(object, key));
-}
-
-static long long integer(const json_t *object, const char *key)
-{
-	return json_integer_value(json_object_get(object, key));
-}
-
 static void print_port(const json_t *device, const json_t *port)
 {
 	const json_t *traffic = json_object_get(port, "traffic");
 
 	printf("  %s/%lld  %-10s  %-6s  %g Gb/s (%lldX %s)  GUID %s",
-	       text(device, "name"), integer(port, "port"),
-	       text(device, "link_layer"), text(port, "state"),
+	       text_at(device, "name"), integer_at(port, "port"),
+	       text_at(device, "link_layer"), text_at(port, "state"),
 	       json_real_value(json_object_get(port, "rate_gbps")),
-	       integer(port, "lanes"), text(port, "speed"), text(port, "guid"));
-	if (integer(port, "lid"))
-		printf("  LID %lld", integer(port, "lid"));
+	       integer_at(port, "lanes"), text_at(port, "speed"),
+	       text_at(port, "guid"));
+	if (integer_at(port, "lid"))
+		printf("  LID %lld", integer_at(port, "lid"));
 	printf("\n    sent %lld packets, %lld bytes; "
 	       "received %lld packets, %lld bytes\n",
-	       integer(traffic, "sent_packets"), integer(traffic, "sent_bytes"),
-	       integer(traffic, "received_packets"),
-	       integer(traffic, "received_bytes"));
+	       integer_at(traffic, "sent_packets"),
+	       integer_at(traffic, "sent_bytes"),
+	       integer_at(traffic, "received_packets"),
+	       integer_at(traffic, "received_bytes"));
 }
 
 static void print_addresses(const json_t *device)
 {
 	const json_t *addresses = json_object_get(device, "addresses");
 
-	printf("    rdma_cm: %s", text(device, "hostname"));
+	printf("    rdma_cm: %s", text_at(device, "hostname"));
 	for (size_t i = 0; i < json_array_size(addresses); i++)
 		printf(", %s", json_string_value(json_array_get(addresses, i)));
 	putchar('\n');
@@ -324,8 +311,8 @@ static void print_listeners(const json_t *listeners)
 
 		printf("%s  %s  %s  pid %lld  %s\n",
 		       i ? "" : "\nrdma_cm listeners:\n",
-		       text(listener, "host"), text(listener, "address"),
-		       integer(listener, "pid"), text(listener, "name"));
+		       text_at(listener, "host"), text_at(listener, "address"),
+		       integer_at(listener, "pid"), text_at(listener, "name"));
 	}
 }
 
@@ -334,7 +321,7 @@ static void print_host(const json_t *host)
 	const json_t *devices = json_object_get(host, "devices");
 	const json_t *processes = json_object_get(host, "processes");
 
-	printf("\n%s  %s\n", text(host, "name"), text(host, "address"));
+	printf("\n%s  %s\n", text_at(host, "name"), text_at(host, "address"));
 	for (size_t i = 0; i < json_array_size(devices); i++) {
 		const json_t *device = json_array_get(devices, i);
 		const json_t *ports = json_object_get(device, "ports");
@@ -346,8 +333,8 @@ static void print_host(const json_t *host)
 	for (size_t i = 0; i < json_array_size(processes); i++) {
 		const json_t *process = json_array_get(processes, i);
 
-		printf("  pid %lld  %s\n", integer(process, "pid"),
-		       text(process, "name"));
+		printf("  pid %lld  %s\n", integer_at(process, "pid"),
+		       text_at(process, "name"));
 	}
 }
 
@@ -357,16 +344,16 @@ static void print_summary(const json_t *fabric)
 	const json_t *troubled = json_object_get(links, "troubled");
 	size_t count = json_array_size(troubled);
 
-	printf("hosts: %lld, switches: %lld, links: %lld (%lld ACTIVE), SM: "
-	       "%s\n",
-	       integer(fabric, "host_count"), integer(fabric, "switch_count"),
-	       integer(links, "count"), integer(links, "active"),
-	       text(fabric, "sm"));
+	printf("hosts: %lld, switches: %lld, links: %lld (%lld ACTIVE), "
+	       "SM: %s\n",
+	       integer_at(fabric, "host_count"),
+	       integer_at(fabric, "switch_count"), integer_at(links, "count"),
+	       integer_at(links, "active"), text_at(fabric, "sm"));
 	for (size_t i = 0; i < MIN(count, FEW_LINKS); i++) {
 		const json_t *link = json_array_get(troubled, i);
 
-		printf("  %s: %s to %s\n", text(link, "trouble"),
-		       text(link, "port"), text(link, "peer"));
+		printf("  %s: %s to %s\n", text_at(link, "trouble"),
+		       text_at(link, "port"), text_at(link, "peer"));
 	}
 	if (count > FEW_LINKS)
 		printf("  and %zu more, which --json lists\n",
@@ -376,11 +363,12 @@ static void print_summary(const json_t *fabric)
 static void print_fabric(const json_t *fabric)
 {
 	const json_t *hosts = json_object_get(fabric, "hosts");
-	long long left_out = integer(fabric, "host_count") -
+	long long left_out = integer_at(fabric, "host_count") -
 			     (long long)json_array_size(hosts);
 
-	printf("fabric '%s' in %s, daemon pid %lld\n", text(fabric, "fabric"),
-	       text(fabric, "directory"), integer(fabric, "daemon_pid"));
+	printf("fabric '%s' in %s, daemon pid %lld\n",
+	       text_at(fabric, "fabric"), text_at(fabric, "directory"),
+	       integer_at(fabric, "daemon_pid"));
 	print_summary(fabric);
 	for (size_t i = 0; i < json_array_size(hosts); i++)
 		print_host(json_array_get(hosts, i));
@@ -407,12 +395,10 @@ static int status(const struct arguments *arguments)
 			      "cannot describe %s: its path is not UTF-8, or "
 			      "memory has run out",
 			      target.directory);
-	if (arguments->option[OPTION_JSON]) {
-		json_dumpf(description, stdout, JSON_INDENT(2));
-		putchar('\n');
-	} else {
+	if (arguments->option[OPTION_JSON])
+		print_json(description, JSON_INDENT(2));
+	else
 		print_fabric(description);
-	}
 	json_decref(description);
 	return EXIT_SUCCESS;
 }

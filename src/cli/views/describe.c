@@ -1,6 +1,5 @@
 #include "cli/views/describe.h"
 
-#include <arpa/inet.h>
 #include <infiniband/verbs.h>
 
 #include "cli/counters/view.h"
@@ -84,8 +83,6 @@ static json_t *describe_port(const struct sample *sample, const struct row *row)
 static json_t *describe_peer(const struct sample *sample, const struct row *row)
 {
 	const struct address *address = &row->qp.address;
-	const struct gid *gid = &address->gid;
-	char text[INET6_ADDRSTRLEN];
 	struct route route;
 
 	route_walk(sample->tables.fabric, row->port, address, &route);
@@ -93,12 +90,7 @@ static json_t *describe_peer(const struct sample *sample, const struct row *row)
 		return describe_port_name(sample, route.dest);
 	if (address->lid)
 		return json_sprintf("lid:%u", address->lid);
-	if (gid_is_ipv4(gid))
-		return json_string(inet_ntop(AF_INET,
-					     gid->raw + sizeof(*gid) -
-						     sizeof(struct in_addr),
-					     text, sizeof(text)));
-	return json_string(inet_ntop(AF_INET6, gid, text, sizeof(text)));
+	return json_string(ip_address_format(&address->gid).text);
 }
 
 static json_t *describe_qp(const struct sample *sample, const struct row *row)

@@ -11,6 +11,7 @@
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "cli/number.h"
 
 #define INTERVAL_MIN 0.01
 #define INTERVAL_MAX 3600
@@ -131,13 +132,12 @@ const char *port_label(const struct fabric *fabric, uint32_t port,
 
 uint64_t interval_parse(const char *text)
 {
-	char *end;
-	double seconds = strtod(text, &end);
+	double seconds;
 
-	if (*end || !(seconds >= INTERVAL_MIN && seconds <= INTERVAL_MAX))
+	if (!parse_real(text, INTERVAL_MIN, INTERVAL_MAX, &seconds))
 		return refuse(0,
-			      "--interval must be from %g to %d seconds, not "
-			      "'%s'",
+			      "--interval must be from %g to %d seconds, "
+			      "not '%s'",
 			      INTERVAL_MIN, INTERVAL_MAX, text);
 	return (uint64_t)(seconds * SECOND);
 }
