@@ -94,3 +94,18 @@ free_port() {
 	done
 	echo "$port"
 }
+
+# has_ended PID: a zombie counts, since whoever adopts it may be slow to reap.
+has_ended() {
+	! grep -qs '^State:[[:space:]]*[^Z[:space:]]' "/proc/$1/status"
+}
+
+# has_listener: some rdma_cm id listens on the fabric.
+has_listener() {
+	[[ $(softhca status) == *'rdma_cm listeners:'* ]]
+}
+
+# query FILTER: of the fabric's status.
+query() {
+	softhca status --json | jq -c "$1"
+}

@@ -2,11 +2,6 @@
 # status, env and fault on a running fabric.
 # variants: default sanitize
 
-# query FILTER
-query() {
-	softhca status --json | jq -c "$1"
-}
-
 test_status_describes_hosts() {
 	softhca up
 	softhca run --host b true

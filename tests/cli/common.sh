@@ -6,11 +6,6 @@ daemon_pid() {
 	softhca status --json "$@" | jq -e .daemon_pid
 }
 
-# A zombie counts: whoever adopts a daemon may be slow to reap it.
-has_ended() {
-	! grep -qs '^State:[[:space:]]*[^Z[:space:]]' "/proc/$1/status"
-}
-
 no_fabric_is_left() {
 	[[ -z $(ls -A "$SOFTHCA_RUNTIME_DIR") ]]
 }

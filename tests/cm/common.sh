@@ -16,10 +16,6 @@ on() {
 	timeout --foreground -k 2 30 softhca run --host "$1" -- "${@:2}"
 }
 
-has_listener() {
-	[[ $(softhca status) == *'rdma_cm listeners:'* ]]
-}
-
 # each_device COMMAND...: run it once for each `device`, on a new fabric.
 each_device() {
 	for device in mlx5_0 mlx5_1; do

@@ -24,11 +24,6 @@ test_vxlan() {
 	answer_the_kernel vxlan
 }
 
-# A zombie has ended too.
-has_ended() {
-	! grep -qs '^State:.[^Z]' "/proc/$1/status"
-}
-
 # start_tap NAME: make the device, join it, and print the process's id.
 start_tap() {
 	ip tuntap add "$1" mode tap

@@ -66,6 +66,11 @@ without_proc() {
 	mount -t tmpfs none /proc
 	mount -t tmpfs none /sys
 	everything_works
+	softhca up >/dev/null
+	timeout --foreground 50 softhca sysfs tree >copy.log &
+	wait_until grep -qs 'is ready' copy.log
+	softhca down
+	wait $!
 	SOFTHCA_RUNTIME_DIR=/dev/shm/$(printf %0120d 0) assert_status 1 softhca run true
 	assert_contains "$stderr" 'without /proc'
 }
@@ -111,10 +116,6 @@ test_little_address_space() {
 
 test_small_files() {
 	works_or_says '(ulimit -f|File too large)' --fsize 0 1000000 50000000 1000000000
-}
-
-has_listener() {
-	[[ $(softhca status) == *'rdma_cm listeners:'* ]]
 }
 
 # Both ends are PID 1, and have no network. rping checks READ, WRITE and SEND.

@@ -89,11 +89,6 @@ test_paths_do_not_stall_a_large_fabric() {
 		grep -c '^PathRecord')" $((11664 + 1620))
 }
 
-# has_ended PID
-has_ended() {
-	! kill -0 "$1" 2>/dev/null
-}
-
 test_a_waiting_server_ends_with_the_fabric() {
 	local job
 

@@ -6,11 +6,6 @@
 
 files=$ROOT/tests/topology/files
 
-# query FILTER: of the fabric's status.
-query() {
-	softhca status --json | jq -c "$1"
-}
-
 # link_query PORT FILTER
 link_query() {
 	softhca link --json "$1" | jq -c "$2"
