@@ -7,6 +7,9 @@
 #include "link/transit.h"
 
 #define INLINE_MAX 1024
+/* In a stream, larger payloads would leave room for too few records. */
+#define STREAM_INLINE_MAX 200
+#define STREAM_BACKLOG (RING_SIZE / 4)
 /* Below this, two copies through the pool beat one through the kernel. */
 #define LOAN_MIN (16 * KIB)
 #define LOAN_MAX MIB
@@ -23,6 +26,13 @@
 static uint32_t record_size(uint32_t body)
 {
 	return ALIGN_UP(sizeof(struct record) + body, CACHE_LINE);
+}
+
+static bool goes_inline(const struct outbound *out, uint32_t length)
+{
+	return likely(length <= STREAM_INLINE_MAX) ||
+	       (length <= INLINE_MAX &&
+		out->head - out->reaped < STREAM_BACKLOG);
 }
 
 static uint32_t padding_before(const struct outbound *out, uint32_t size)
@@ -114,7 +124,7 @@ bool outbound_send_small(struct peer *peer, const struct segment *segment,
 {
 	uint32_t size = record_size(segment->length);
 
-	if (unlikely(segment->length > INLINE_MAX ||
+	if (unlikely(!goes_inline(&peer->out, segment->length) ||
 		     !has_room(&peer->out, size)))
 		return false;
 	copy_bytes(open_record(&peer->out, size)->body, payload,
@@ -196,7 +206,7 @@ bool outbound_send(struct peer *peer, struct segment *segment,
 {
 	if (unlikely(!peer))
 		return true;
-	if (likely(segment->length <= INLINE_MAX))
+	if (likely(goes_inline(&peer->out, segment->length)))
 		return send_inline(peer, segment, buffer, offset,
 				   flags & SEND_URGENT ? RECORD_URGENT : 0);
 	return send_large(peer, segment, buffer, offset, flags);
