@@ -54,6 +54,9 @@ static bool read_record(struct peer *peer, uint64_t position,
 	/* The look for another record then overlaps this one's work. */
 	__builtin_prefetch(
 		ring_record(peer->in.ring, position + arrival->size));
+	/* So does taking our tail back from a producer that polls it. */
+	if (arrival->kind & RECORD_URGENT)
+		prefetch_for_write(&peer->in.ring->tail);
 	return find_payload(arrival) && segment_is_valid(&arrival->segment);
 }
 

@@ -20,7 +20,14 @@
 /* Reading a tail slows its writer, so idle receipts gather up to here. */
 #define REAP_BATCH (2 * KIB)
 #define REAP_AHEAD (16ULL * CACHE_LINE)
-#define EARLY_PASSES 12
+/*
+ * How long a receipt takes depends on how far apart the cores are. So the wait
+ * before the first look shrinks by one step each time, and grows after a look
+ * that came too early.
+ */
+#define STEPS_PER_PASS 8
+#define EARLY_LOOK_STEPS (4 * STEPS_PER_PASS)
+#define MOST_STEPS (40 * STEPS_PER_PASS)
 #define NUDGE_AFTER (20 * MICROSECOND)
 
 static uint32_t record_size(uint32_t body)
@@ -95,7 +102,9 @@ static void close_record(struct peer *peer, const struct segment *segment,
 		 */
 		if (out->urgent <= out->reaped && peer->in.ring) {
 			prefetch_for_write(&peer->in.ring->tail);
-			out->too_early = EARLY_PASSES;
+			out->receipt_steps -= out->receipt_steps > 0;
+			out->too_early =
+				1 + out->receipt_steps / STEPS_PER_PASS;
 		}
 		out->urgent = out->head;
 	}
@@ -224,8 +233,12 @@ bool outbound_is_worth_a_look(struct peer *peer)
 	struct outbound *out = &peer->out;
 
 	if (out->too_early) {
-		out->too_early--;
-		return false;
+		if (--out->too_early)
+			return false;
+		if (outbound_consumed(peer) < out->urgent)
+			out->receipt_steps =
+				MIN(out->receipt_steps + EARLY_LOOK_STEPS,
+				    MOST_STEPS);
 	}
 	return out->urgent > out->reaped ||
 	       out->head - out->reaped >= REAP_BATCH;

@@ -15,7 +15,9 @@ struct outbound {
 	/* The end of the last record whose receipt is waited for. */
 	uint64_t urgent;
 	/* Passes in which it is too early to look for that. */
-	uint32_t too_early;
+	uint16_t too_early;
+	/* How long receipts have lately taken: see STEPS_PER_PASS. */
+	uint16_t receipt_steps;
 	/* Payload bytes of loans that have not been reaped. */
 	uint32_t lent;
 	/* Chunks in use, the one being filled, and how much of it is free. */
