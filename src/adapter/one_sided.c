@@ -7,6 +7,7 @@
 #define LONE_MAX (64 * KIB)
 #define LONE_WRITE_MAX (8 * MIB)
 #define PIECE_MAX (256 * KIB)
+#define STAGED_MAX (2 * KIB)
 #define BURST_MIN 8
 /* A stream leaves less than this between requests, besides the copying. */
 #define STREAM_GAP 300
@@ -189,6 +190,26 @@ static bool choose_piece(const struct qp *qp, const struct wqe *wqe,
 	return transfer->length;
 }
 
+/*
+ * The kernel charges for each piece, and a message's tail is one. So a small
+ * READ comes here in one piece, and is then put in its place in order. Returns
+ * where it will be, or NULL if the transfer stays as it is.
+ */
+static const uint8_t *stage(struct transfer *transfer)
+{
+	static uint8_t bytes[STAGED_MAX];
+	static struct buffer staging;
+
+	if (transfer->writes || transfer->length <= TAIL_BYTES ||
+	    transfer->length > STAGED_MAX)
+		return NULL;
+	buffer_set(&staging, bytes, transfer->length, 0);
+	transfer->buffer = &staging;
+	transfer->offset = 0;
+	transfer->ends_message = false;
+	return bytes;
+}
+
 /* An empty request makes no call, so it would not notice a dead peer. */
 static bool is_placeable(const struct wqe *wqe)
 {
@@ -207,6 +228,7 @@ bool one_sided_try(struct qp *qp, const struct wqe *wqe,
 {
 	struct requester *requester = &qp->requester;
 	struct transfer transfer;
+	const uint8_t *staged;
 	struct qp_gate *gate;
 	struct path *back;
 
@@ -226,6 +248,7 @@ bool one_sided_try(struct qp *qp, const struct wqe *wqe,
 			  qp->attributes.dest_qpn);
 	if (!gate || !choose_piece(qp, wqe, buffer, &transfer))
 		return false;
+	staged = stage(&transfer);
 
 	direct_begin(&transfer, be32toh(wqe->remote->rkey),
 		     qp->attributes.dest_qpn);
@@ -233,6 +256,9 @@ bool one_sided_try(struct qp *qp, const struct wqe *wqe,
 	direct_end(&transfer);
 	if (!back)
 		return false;
+	if (staged)
+		inbound_scatter(&(struct arrival){ .payload = staged }, 0,
+				buffer, requester->offset, transfer.length);
 	count(qp, wqe, back, transfer.length);
 	if (qp->peer->stream.burst >= BURST_MIN)
 		pace.since = clock_now();
