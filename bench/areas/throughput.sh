@@ -4,6 +4,8 @@
 # shellcheck source=bench/lib.sh
 . "$root/bench/lib.sh"
 
+declare pair_timeout
+
 row_message_rate() {
 	local messages=3000000 prefix verb target
 	local -A peers
@@ -66,17 +68,20 @@ bandwidth() {
 	done
 }
 
-# cold_bandwidth BYTES LABEL: each end goes eight times round 256 MiB. perftest
-# gives each QP a buffer of its own, and with one request each they take turns.
+# cold_bandwidth BYTES LABEL: each end takes its buffers in turn from 256 MiB,
+# which perftest cannot do. See sweep/traffic.c.
 cold_bandwidth() {
-	local buffers=$(((256 << 20) / $1)) laps=8 verb copy depths
+	local mib=256 laps=8 buffers verb copy
 
+	buffers=$(((mib << 20) / $1))
 	copy=$(bare_copy "$1" $((laps * buffers)) "$buffers") || true
 	for verb in send write read; do
-		depths=(-t 1)
-		[[ $verb != send ]] || depths+=(-r 2)
-		figure "ib_${verb}_bw, $2, cold" GB/s "$(perftest "ib_${verb}_bw" \
-			bandwidth "$1" "$laps" -q "$buffers" "${depths[@]}" -N | mib_to_gb)"
+		figure "${verb^^}, $2, cold buffers" GB/s "$(
+			timeout --foreground "$pair_timeout" "$softhca" run -- \
+				"$build/bench/sweep/traffic" "sender_cpu=$client_cpu" \
+				"receiver_cpu=$server_cpu" rc "$verb" "rotate=$mib" size "$1" |
+				convert "x / \$2"
+		)"
 		versus 'bare pipelined copy' "$copy"
 	done
 }
