@@ -7,14 +7,13 @@
 
 declare workspace pair_timeout
 
-# keep NAME: add standard input to NAME's points, and pass it on. What an earlier
-# run left goes first.
+# keep NAME: add standard input to this run's points of NAME, and pass it on.
 keep() {
-	local file=$build/sweep/${1// /_}.points
+	local file=${1//[ ,]/_}.points
 
 	mkdir -p "$build/sweep"
-	[[ $file -nt $workspace/run ]] || : >"$file"
-	tee -a "$file"
+	tee -a "$workspace/$file"
+	cp "$workspace/$file" "$build/sweep"
 }
 
 # sizes_to BYTES: the powers of two, and where a payload may take another way
