@@ -9,6 +9,8 @@
 #define PIECE_MAX (256 * KIB)
 #define STAGED_MAX (2 * KIB)
 #define BURST_MIN 8
+/* Two long requests between polls make a burst; one and a short one do not. */
+#define LONG_WEIGHT 3
 /* A stream leaves less than this between requests, besides the copying. */
 #define STREAM_GAP 300
 #define STREAM_BYTES_PER_NANOSECOND 8
@@ -31,14 +33,15 @@ static bool is_idle(const struct qp *qp, const struct wqe *wqe)
 }
 
 /* `burst` counts requests, and halves each time that the program polls. */
-static void note_request(struct stream *stream)
+static void note_request(struct stream *stream, uint32_t length)
 {
 	uint32_t polls = load_relaxed(&engine.polls);
 
 	if (stream->polls_seen != polls)
 		stream->burst /= 2;
 	stream->polls_seen = polls;
-	stream->burst += stream->burst < UINT16_MAX;
+	if (stream->burst < UINT16_MAX)
+		stream->burst += length > LONE_MAX ? LONG_WEIGHT : 1;
 	pace.requests++;
 }
 
@@ -220,7 +223,7 @@ static bool is_placeable(const struct wqe *wqe)
 void one_sided_note_passed(struct qp *qp, const struct wqe *wqe)
 {
 	if (is_placeable(wqe))
-		note_request(&qp->peer->stream);
+		note_request(&qp->peer->stream, wqe->length);
 }
 
 bool one_sided_try(struct qp *qp, const struct wqe *wqe,
@@ -237,7 +240,7 @@ bool one_sided_try(struct qp *qp, const struct wqe *wqe,
 	if (!qp->peer)
 		return false;
 	if (!requester->offset)
-		note_request(&qp->peer->stream);
+		note_request(&qp->peer->stream, wqe->length);
 	if (requester->offset != requester->placed || !is_idle(qp, wqe) ||
 	    qp->path->intercepted || !direct_is_possible(qp->peer) ||
 	    prefers_ring(qp->peer, wqe))
