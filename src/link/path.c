@@ -115,7 +115,8 @@ struct path *path_get(uint32_t source, const struct address *address)
 		.dest = FABRIC_NONE,
 		.uncounted_node.link = &nowhere.uncounted_node.next,
 	};
-	struct path *path = endpoint.paths ? *bucket_of(source, address) : NULL;
+	struct path *path =
+		endpoint.path_buckets ? *bucket_of(source, address) : NULL;
 
 	while (path && (path->source != source ||
 			!address_equal(&path->address, address)))
