@@ -19,10 +19,36 @@ static struct {
 	ino_t inode;
 } root_identities[SYSFS_ROOT_COUNT];
 
-/* Threads that race here store the same values. */
+/*
+ * Asking the kernel about each stream would slow find(1) by 2%. So a root is
+ * told by its first entry, unless one of them does not start with its own ".".
+ */
+static bool a_root_is_quiet;
+
+static bool is_dot(const struct dirent *entry)
+{
+	return entry->d_name[0] == '.' && !entry->d_name[1];
+}
+
+static bool starts_with_dot(const char *path, ino_t inode)
+{
+	long fd = syscall(SYS_openat, AT_FDCWD, path,
+			  O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	struct dirent first;
+	long length;
+
+	if (fd < 0)
+		return false;
+	length = syscall(SYS_getdents64, fd, &first, sizeof(first));
+	syscall(SYS_close, fd);
+	return length > 0 && is_dot(&first) && first.d_ino == inode;
+}
+
+/* Threads that race here store the same values. Keeps errno. */
 static void identify_roots(void)
 {
 	static bool done;
+	int saved_errno = errno;
 	struct stat status;
 
 	if (load_acquire(&done))
@@ -32,8 +58,11 @@ static void identify_roots(void)
 			continue;
 		store_relaxed(&root_identities[i].device, status.st_dev);
 		store_relaxed(&root_identities[i].inode, status.st_ino);
+		if (!starts_with_dot(sysfs_roots[i].directory, status.st_ino))
+			store_relaxed(&a_root_is_quiet, true);
 	}
 	store_release(&done, true);
+	errno = saved_errno;
 }
 
 /* An empty `path` means `directory` itself. Keeps errno. */
@@ -80,33 +109,53 @@ WRAP(int, closedir, DIR *stream)
 	return result;
 }
 
-/* If the new `stream` is on a root's directory, add that root's entries. */
-static DIR *note_root(DIR *stream)
+/* If `stream` is on a root's directory, add that root's entries. 0 or -errno.
+ */
+static int note_root(DIR *stream)
 {
 	const struct sysfs_root *root =
 		stream ? find_root(dirfd(stream), "") : NULL;
 	struct sysfs_file *listing;
 	struct sysfs_node node;
-	int err;
 
 	if (!root)
-		return stream;
+		return 0;
 	listing = get_listing(stream);
 	if (listing) {
 		descriptor_put(&listing->file);
-		return stream;
+		return 0;
 	}
 	sysfs_root_node(root, &node);
-	err = sysfs_install(dirfd(stream), &node, &descriptor_table);
+	return sysfs_install(dirfd(stream), &node, &descriptor_table);
+}
+
+static DIR *note_opened(DIR *stream)
+{
+	int err;
+
+	identify_roots();
+	err = load_relaxed(&a_root_is_quiet) ? note_root(stream) : 0;
 	if (!err)
 		return stream;
 	NEXT(closedir)(stream);
 	return libc_null(err);
 }
 
+/* `entry` is from a stream that is not known to be emulated, and may be NULL.
+ */
+static int note_entry(DIR *stream, const struct dirent *entry)
+{
+	if (likely(!entry || !is_dot(entry)))
+		return 0;
+	for (size_t i = 0; i < SYSFS_ROOT_COUNT; i++)
+		if (load_relaxed(&root_identities[i].inode) == entry->d_ino)
+			return note_root(stream);
+	return 0;
+}
+
 WRAP(DIR *, fdopendir, int fd)
 {
-	return note_root(NEXT(fdopendir)(fd));
+	return note_opened(NEXT(fdopendir)(fd));
 }
 
 WRAP(DIR *, opendir, const char *path)
@@ -116,7 +165,7 @@ WRAP(DIR *, opendir, const char *path)
 	int fd;
 
 	if (!target)
-		return note_root(NEXT(opendir)(path));
+		return note_opened(NEXT(opendir)(path));
 	fd = target_open(target, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 	if (fd < 0)
 		return libc_null(fd);
@@ -157,10 +206,13 @@ WRAP(struct dirent *, readdir, DIR *stream)
 {
 	struct sysfs_file *listing = get_listing(stream);
 	struct dirent *entry = NULL;
-	int saved_errno;
+	int saved_errno, err;
 
-	if (!listing)
-		return NEXT(readdir)(stream);
+	if (!listing) {
+		entry = NEXT(readdir)(stream);
+		err = note_entry(stream, entry);
+		return err ? libc_null(err) : entry;
+	}
 	saved_errno = errno;
 	errno = 0;
 	if (!emulated_position(listing)) {
@@ -184,8 +236,10 @@ WRAP(int, readdir_r, DIR *stream, struct dirent *copy, struct dirent **result)
 	struct dirent *entry;
 	int err;
 
-	if (!stream || !descriptor_is_listed(dirfd(stream)))
-		return NEXT(readdir_r)(stream, copy, result);
+	if (!stream || !descriptor_is_listed(dirfd(stream))) {
+		err = NEXT(readdir_r)(stream, copy, result);
+		return err ? err : -note_entry(stream, *result);
+	}
 	errno = 0;
 	entry = wrap_readdir(stream);
 	*result = entry ? memcpy(copy, entry, dirent_size(entry)) : NULL;
@@ -223,6 +277,8 @@ static bool seek_emulated(DIR *stream, long position)
 
 WRAP(void, seekdir, DIR *stream, long position)
 {
+	/* It may be passing its first entry unread. */
+	note_root(stream);
 	if (!seek_emulated(stream, position))
 		NEXT(seekdir)(stream, position);
 }
