@@ -129,6 +129,9 @@ WRAP(int, close, int fd)
 
 	if (hidden_fd_owns(fd))
 		return libc_result(-EBADF);
+	/* A jump: after a system call, each further return is mispredicted. */
+	if (!descriptor_is_listed(fd))
+		return NEXT(close)(fd);
 	file = descriptor_take(fd);
 	result = NEXT(close)(fd);
 	descriptor_put(file);
