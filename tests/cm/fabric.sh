@@ -130,7 +130,10 @@ test_the_subnet_manager_has_gone() {
 	softhca up --sm none
 	on server true
 	on client true
-	LD_PRELOAD='' on node0 opensm -o -f log
+	# ASan checks write's buffer afterwards, when opensm may have freed it.
+	echo interceptor_name:write >suppressions
+	ASAN_OPTIONS=${ASAN_OPTIONS:-}:suppressions=$PWD/suppressions \
+		on node0 opensm -o -f log
 	fails_with 'RDMA_CM_EVENT_ROUTE_ERROR, error -22' \
 		'the subnet administrator is not running'
 }
