@@ -57,11 +57,11 @@ static APART void explain_shortage(const struct qp *qp, uint32_t needed,
 }
 
 /* What writing up to `length` bytes to a scatter entry asks of its key. */
-static struct key_use use_of(const struct receive_queue *queue,
-			     const struct mlx5_wqe_data_seg *scatter,
-			     uint32_t length)
+static void read_use(const struct receive_queue *queue,
+		     const struct mlx5_wqe_data_seg *scatter, uint32_t length,
+		     struct key_use *use)
 {
-	return (struct key_use){
+	*use = (struct key_use){
 		.key = be32toh(scatter->lkey),
 		.pd = queue->pd,
 		.access = IBV_ACCESS_LOCAL_WRITE,
@@ -78,7 +78,7 @@ uint8_t *receive_queue_resolve_first(const struct receive_queue *queue,
 
 	if (unlikely(queue->has_header == entry_units(queue)))
 		return NULL;
-	use = use_of(queue, &list[queue->has_header], length);
+	read_use(queue, &list[queue->has_header], length, &use);
 	return use.length == length && use.key != MLX5_INVALID_LKEY
 		       ? key_resolve_whole(&use)
 		       : NULL;
@@ -103,7 +103,7 @@ enum work_error receive_queue_resolve(const struct receive_queue *queue,
 				explain_shortage(qp, length, buffer->length);
 			return WORK_LOCAL_LENGTH;
 		}
-		use = use_of(queue, &list[i], length - buffer->length);
+		read_use(queue, &list[i], length - buffer->length, &use);
 		if (unlikely(key_resolve(&use, &piece))) {
 			if (qp)
 				explain_key(qp, "a receive", &use);

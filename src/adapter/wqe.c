@@ -214,13 +214,16 @@ enum work_error wqe_parse(const struct qp *qp, uint16_t index, struct wqe *wqe)
 	return likely(at <= wqe->end) ? measure(qp, wqe) : WORK_MALFORMED;
 }
 
-/* What the scatter entry at `at` asks of its key. */
-static struct key_use use_at(const struct qp *qp, const struct wqe *wqe,
-			     const uint8_t *at, uint32_t length)
+/*
+ * What the scatter entry at `at` asks of its key. Returning it would copy it,
+ * with wide loads that wait for these narrow stores.
+ */
+static void read_use(const struct qp *qp, const struct wqe *wqe,
+		     const uint8_t *at, uint32_t length, struct key_use *use)
 {
 	const struct mlx5_wqe_data_seg *scatter = (const void *)at;
 
-	return (struct key_use){
+	*use = (struct key_use){
 		.key = be32toh(scatter->lkey),
 		.pd = qp->pd,
 		.access = wqe_fetches(wqe) ? IBV_ACCESS_LOCAL_WRITE : 0,
@@ -250,7 +253,7 @@ const uint8_t *wqe_parse_plain(const struct qp *qp, struct wqe *wqe)
 	wqe->length = entry.length;
 	if (entry.is_inline)
 		return at + sizeof(__be32);
-	use = use_at(qp, wqe, at, entry.length);
+	read_use(qp, wqe, at, entry.length, &use);
 	return key_resolve_whole(&use);
 }
 
@@ -280,7 +283,7 @@ enum work_error wqe_resolve(const struct qp *qp, const struct wqe *wqe,
 				      entry.length, 0);
 			continue;
 		}
-		*culprit = use_at(qp, wqe, at, entry.length);
+		read_use(qp, wqe, at, entry.length, culprit);
 		fault = key_resolve(culprit, &piece);
 		buffer_append(buffer, piece.start, piece.length, piece.key);
 		if (unlikely(fault))
