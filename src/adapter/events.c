@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 #include "adapter/engine.h"
+#include "base/array.h"
 #include "base/log.h"
 
 static int open_pipe(struct event_queue *queue, size_t event_size)
@@ -86,17 +87,8 @@ bool event_queues_flush(void)
 
 static bool reserve(struct event_queue *queue, size_t more)
 {
-	size_t capacity = 2 * (queue->size + more);
-	uint8_t *backlog;
-
-	if (queue->size + more <= queue->capacity)
-		return true;
-	backlog = realloc(queue->backlog, capacity);
-	if (!backlog)
-		return false;
-	queue->backlog = backlog;
-	queue->capacity = capacity;
-	return true;
+	return bytes_reserve(&queue->backlog, &queue->capacity,
+			     queue->size + more, SIZE_MAX);
 }
 
 APART void event_raise(struct event_source *source, enum ibv_event_type type)

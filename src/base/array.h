@@ -18,3 +18,21 @@ static inline void *array_make_room(void *array, size_t count, size_t size)
 		return array;
 	return reallocarray(array, MAX(2 * count, 1), size);
 }
+
+/* Grow a buffer to hold `needed` bytes. False past `limit`, or with no memory.
+ */
+static inline bool bytes_reserve(uint8_t **bytes, size_t *capacity,
+				 size_t needed, size_t limit)
+{
+	size_t grown = MIN(MAX(needed, 2 * *capacity), limit);
+	uint8_t *moved;
+
+	if (needed <= *capacity)
+		return true;
+	moved = needed <= limit ? realloc(*bytes, grown) : NULL;
+	if (!moved)
+		return false;
+	*bytes = moved;
+	*capacity = grown;
+	return true;
+}

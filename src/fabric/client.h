@@ -6,6 +6,7 @@
 
 #include "base/environment.h"
 #include "base/message.h"
+#include "fabric/names.h"
 #include "fabric/protocol.h"
 
 /* How `softhca run` tells the library what to do. */
@@ -16,19 +17,6 @@
 #define ENV_NO_DIRECT "SOFTHCA_NO_DIRECT"
 #define ENV_NO_INLINE "SOFTHCA_NO_INLINE"
 #define ENV_PCI_LINKS "SOFTHCA_PCI_LINKS"
-
-/* Letters, digits, '.', '_' and '-', not starting with '.' or '-'. */
-bool name_is_valid(const char *name);
-/* What name_is_valid() wants, for messages. */
-#define NAME_RULE                                                              \
-	"use 1 to 63 letters, digits, '.', '_' and '-', and do not start "     \
-	"with '.' or '-'"
-
-/*
- * Replace each "%r" in `pattern` by this process's MPI or Slurm rank. NULL and
- * "" give "". Returns 0, or -EINVAL after a line that says why.
- */
-int host_name_expand(const char *pattern, char name[HOST_NAME_SIZE]);
 
 /*
  * Open, with O_PATH or O_RDONLY, a directory that must be this user's, with

@@ -6,6 +6,7 @@ fabric_sources = files(
   'mad_channel.c',
   'management.c',
   'model.c',
+  'names.c',
   'port.c',
   'roce.c',
   'route.c',

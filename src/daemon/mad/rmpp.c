@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "base/array.h"
 #include "mgmt/agents/address.h"
 #include "mgmt/agents/attributes.h"
 
@@ -224,17 +225,9 @@ static bool append(struct reception *reception, const struct mad_packet *packet)
 	if (!(header->rmpp_rtime_flags & IB_RMPP_FLAG_LAST) || end > MAD_SIZE ||
 	    end < data_offset(packet))
 		end = MAD_SIZE;
-	if (reception->length + MAD_SIZE > reception->capacity) {
-		size_t capacity = MAX(2 * reception->capacity, MAD_SIZE);
-		uint8_t *larger = capacity <= MAD_MAX_LENGTH
-					  ? realloc(reception->whole, capacity)
-					  : NULL;
-
-		if (!larger)
-			return false;
-		reception->whole = larger;
-		reception->capacity = capacity;
-	}
+	if (!bytes_reserve(&reception->whole, &reception->capacity,
+			   reception->length + MAD_SIZE, MAD_MAX_LENGTH))
+		return false;
 	memcpy(reception->whole + reception->length,
 	       (const uint8_t *)&packet->mad + start, MAD_SIZE - start);
 	reception->length += end - start;

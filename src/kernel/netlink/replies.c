@@ -3,20 +3,14 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/array.h"
+
 static bool make_room(struct replies *replies, size_t size)
 {
-	size_t room = MAX(2 * (replies->length + size), REPLY_MAX);
-	uint8_t *bytes;
-
-	if (replies->failed || replies->length + size <= replies->room)
-		return !replies->failed;
-	bytes = realloc(replies->bytes, room);
-	replies->failed = !bytes;
-	if (!bytes)
-		return false;
-	replies->bytes = bytes;
-	replies->room = room;
-	return true;
+	if (!bytes_reserve(&replies->bytes, &replies->room,
+			   MAX(replies->length + size, REPLY_MAX), SIZE_MAX))
+		replies->failed = true;
+	return !replies->failed;
 }
 
 void reply_append(struct replies *replies, const void *data, size_t size)

@@ -33,9 +33,8 @@ APART void posting_explain_send(struct user_qp *user,
 	else if (!request)
 		say(user,
 		    "a batch exceeds max_send_sge (%u) or max_inline_data "
-		    "(%u), "
-		    "or the send queue is full of requests that are not "
-		    "signalled, or not polled",
+		    "(%u), or the send queue is full of requests that are "
+		    "not signalled, or not polled",
 		    limits->max_send_sge, limits->max_inline_data);
 	else if ((uint32_t)request->num_sge > limits->max_send_sge)
 		say(user, "a send has %d SGEs, and max_send_sge is %u",

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "base/array.h"
 #include "mgmt/agents/journey.h"
 
 /* A million paths. */
@@ -35,18 +36,10 @@ void query_add(struct query *query, const void *record)
 
 	if (query->status)
 		return;
-	if (at + size > query->capacity) {
-		uint8_t *larger =
-			query->capacity < MAX_TABLE_SIZE
-				? realloc(query->response, 2 * query->capacity)
-				: NULL;
-
-		if (!larger) {
-			query->status = SA_STATUS(NO_RESOURCES);
-			return;
-		}
-		query->response = larger;
-		query->capacity *= 2;
+	if (!bytes_reserve(&query->response, &query->capacity, at + size,
+			   MAX_TABLE_SIZE)) {
+		query->status = SA_STATUS(NO_RESOURCES);
+		return;
 	}
 	memcpy(query->response + at, record, size);
 	query->count++;
