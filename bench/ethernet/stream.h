@@ -1,4 +1,5 @@
-/* What both ends of the frame benchmarks share, on softhca and on the kernel.
+/*
+ * What both ends of the frame benchmarks share, on softhca and on the kernel.
  */
 #pragma once
 
@@ -19,7 +20,8 @@ void stream_frame(uint8_t *frame, uint32_t length, const uint8_t *mac,
 		  uint32_t number);
 
 void stream_pin(const char *cpu);
-/* Start a process that waits for stream_go(), calls `send`, and ends with us.
+/*
+ * Start a process that waits for stream_go(), calls `send`, and ends with us.
  */
 void stream_fork(void (*send)(void));
 void stream_go(void);

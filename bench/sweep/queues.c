@@ -125,7 +125,8 @@ void queues_connect(struct queues *queues, const struct card *peer,
 			   (struct address){ peer->lid, peer_qpns[i] });
 }
 
-/* Cut `length` bytes at the next slot into `list`. Returns the slot's offset.
+/*
+ * Cut `length` bytes at the next slot into `list`. Returns the slot's offset.
  */
 static uint64_t next_slot(struct queues *queues, uint32_t length,
 			  struct ibv_sge *list)

@@ -52,7 +52,8 @@ static int device;
 /* libibumad's header, and then the MAD. */
 static void *buffer;
 
-/* Send the MAD in the buffer, and leave its response there. Gives its length.
+/*
+ * Send the MAD in the buffer, and leave its response there. Gives its length.
  */
 static int transact(int agent, int lid, int qpn)
 {

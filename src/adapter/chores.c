@@ -21,7 +21,8 @@ static bool sweep_qp(struct qp *qp)
 	return sent != qp->requester.sent;
 }
 
-/* Whether the QP whose doorbell was rung last had work that nobody announced.
+/*
+ * Whether the QP whose doorbell was rung last had work that nobody announced.
  */
 static bool sweep_last_rung(void)
 {

@@ -125,8 +125,7 @@ static APART void overrun(struct cq *cq)
 {
 	if (!cq->overrun)
 		explain("CQ %#x has overrun: none of its %u entries was polled "
-			"in "
-			"time, and the QPs that use it fail",
+			"in time, and the QPs that use it fail",
 			cq->number, cq->ring.count - 1);
 	cq_fail(cq);
 }

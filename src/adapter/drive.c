@@ -49,7 +49,8 @@ void drive_after_arm(struct cq *cq)
 	standby_note_arm();
 	if (unlikely(checking))
 		check_arm(cq);
-	/* The program is about to sleep, so from now on peers wake the thread.
+	/*
+	 * The program is about to sleep, so from now on peers wake the thread.
 	 */
 	if (engine.armed_cqs && compare_and_swap(&endpoint.member->sleep,
 						 MEMBER_POLLING, MEMBER_ASLEEP))

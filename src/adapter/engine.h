@@ -32,7 +32,8 @@ struct hca {
 	struct list listeners;
 	/* The register that shows the clock: big-endian, stale by one tick. */
 	uint64_t *clock;
-	/* The start of the last WQE that a doorbell was rung for. Only a hint.
+	/*
+	 * The start of the last WQE that a doorbell was rung for. Only a hint.
 	 */
 	const uint64_t *doorbell;
 	struct port_snapshot snapshot;

@@ -1,4 +1,5 @@
-/* A ConnectX-5's limits. Counts of objects hold for each opening of a device.
+/*
+ * A ConnectX-5's limits. Counts of objects hold for each opening of a device.
  */
 #pragma once
 

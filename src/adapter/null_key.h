@@ -1,4 +1,5 @@
-/* The key of a null MR: it reads as zeros, and what is written to it is lost.
+/*
+ * The key of a null MR: it reads as zeros, and what is written to it is lost.
  */
 #pragma once
 

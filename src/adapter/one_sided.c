@@ -56,7 +56,8 @@ static bool prefers_ring(struct peer *peer, const struct wqe *wqe)
 
 	if (wqe->length <= LONE_MAX && stream->burst < BURST_MIN)
 		return false;
-	/* Its target may spin on the memory, where a thread would displace it.
+	/*
+	 * Its target may spin on the memory, where a thread would displace it.
 	 */
 	if (wqe->operation == OP_WRITE && wqe->length <= LONE_WRITE_MAX &&
 	    stream->burst < BURST_MIN)

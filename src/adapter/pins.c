@@ -96,7 +96,8 @@ void pins_settle(void)
 		key_doubt(container_of(pin, struct memory_key, pin));
 }
 
-/* This thread may hold either lock: it is in a signal handler, or in softhca.
+/*
+ * This thread may hold either lock: it is in a signal handler, or in softhca.
  */
 static void note(struct change change)
 {

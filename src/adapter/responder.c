@@ -25,7 +25,8 @@ struct request_in {
 	struct qp *qp;
 	struct arrival *arrival;
 	const struct segment *segment;
-	/* Leading payload bytes that came before, in a segment cut otherwise.
+	/*
+	 * Leading payload bytes that came before, in a segment cut otherwise.
 	 */
 	uint32_t seen;
 	/* The payload bytes after those. */

@@ -5,7 +5,8 @@
 
 /* An RC QP has used up its retries. */
 void silence_explain_retries(struct qp *qp);
-/* An unreliable QP's `segment`, sent along `qp->path`, has reached no process.
+/*
+ * An unreliable QP's `segment`, sent along `qp->path`, has reached no process.
  */
 void silence_explain_unsent(struct qp *qp, const struct segment *segment);
 /* No QP here takes an unreliable `segment`. */

@@ -67,7 +67,8 @@ const uint8_t *wqe_parse_plain(const struct qp *qp, struct wqe *wqe);
 enum work_error wqe_resolve(const struct qp *qp, const struct wqe *wqe,
 			    struct buffer *buffer, struct key_use *culprit);
 
-/* Start loading the first bytes of the frame after `wqe`'s, if one is posted.
+/*
+ * Start loading the first bytes of the frame after `wqe`'s, if one is posted.
  */
 void wqe_prefetch_next_frame(const struct qp *qp, const struct wqe *wqe);
 

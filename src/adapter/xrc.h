@@ -1,4 +1,5 @@
-/* XRC: a target QP receives into whichever SRQ of its domain a request names.
+/*
+ * XRC: a target QP receives into whichever SRQ of its domain a request names.
  */
 #pragma once
 

@@ -19,7 +19,8 @@ static inline void *array_make_room(void *array, size_t count, size_t size)
 	return reallocarray(array, MAX(2 * count, 1), size);
 }
 
-/* Grow a buffer to hold `needed` bytes. False past `limit`, or with no memory.
+/*
+ * Grow a buffer to hold `needed` bytes. False past `limit`, or with no memory.
  */
 static inline bool bytes_reserve(uint8_t **bytes, size_t *capacity,
 				 size_t needed, size_t limit)

@@ -13,7 +13,8 @@
 TSAN_CALL(AnnotateIgnoreReadsBegin);
 TSAN_CALL(AnnotateIgnoreReadsEnd);
 
-/* Where the library itself is built with it, it is the library that is tested.
+/*
+ * Where the library itself is built with it, it is the library that is tested.
  */
 #ifdef __SANITIZE_THREAD__
 #define TSAN_LOOKS_AWAY false

@@ -124,7 +124,8 @@ void direct_begin(struct transfer *transfer, uint32_t key, uint32_t qpn)
 	transfer->piece_count = list_pieces(transfer, visit->pieces);
 	transfer->visit = visit;
 	transfer->ticket = (visit->ticket + 1) | 1;
-	/* Also a full fence: the caller's check comes after the announcement.
+	/*
+	 * Also a full fence: the caller's check comes after the announcement.
 	 */
 	exchange(&visit->ticket, transfer->ticket);
 }

@@ -23,7 +23,8 @@ struct transfer {
 	bool writes;
 	/* Its last bytes must land last. */
 	bool ends_message;
-	/* Our side: `length` bytes from `offset`, in VISIT_BODY_PIECES at most.
+	/*
+	 * Our side: `length` bytes from `offset`, in VISIT_BODY_PIECES at most.
 	 */
 	const struct buffer *buffer;
 	uint32_t offset;

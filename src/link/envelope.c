@@ -4,7 +4,8 @@
 
 #define ETHERTYPE_ROCE_V1 0x8915
 
-/* A machine outside the fabric gets a local address that ends as its IP does.
+/*
+ * A machine outside the fabric gets a local address that ends as its IP does.
  */
 static void find_mac(const struct port *port, const struct gid *gid,
 		     uint8_t mac[MAC_SIZE])

@@ -57,7 +57,8 @@ static bool pull(struct haul *haul, const struct loan_part *parts,
 	const struct arrival *first = parts->arrival;
 	bool valid = true, copied = false;
 
-	/* An eviction that withdrew nothing, as for a changed QP, is no loss.
+	/*
+	 * An eviction that withdrew nothing, as for a changed QP, is no loss.
 	 */
 	for (int i = 0; i < PULL_ATTEMPTS && valid && !copied; i++) {
 		direct_begin(&haul->transfer, first->loan.key,

@@ -109,7 +109,8 @@ WRAP(int, closedir, DIR *stream)
 	return result;
 }
 
-/* If `stream` is on a root's directory, add that root's entries. 0 or -errno.
+/*
+ * If `stream` is on a root's directory, add that root's entries. 0 or -errno.
  */
 static int note_root(DIR *stream)
 {
@@ -141,7 +142,8 @@ static DIR *note_opened(DIR *stream)
 	return libc_null(err);
 }
 
-/* `entry` is from a stream that is not known to be emulated, and may be NULL.
+/*
+ * `entry` is from a stream that is not known to be emulated, and may be NULL.
  */
 static int note_entry(DIR *stream, const struct dirent *entry)
 {

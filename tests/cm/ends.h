@@ -51,7 +51,8 @@ void add_qp(struct rdma_cm_id *id);
 struct rdma_conn_param *without_qp(void);
 
 bool has_event(struct rdma_event_channel *channel, int wait_ms);
-/* Take the next event. The copy, with its private data, lasts until the next.
+/*
+ * Take the next event. The copy, with its private data, lasts until the next.
  */
 const struct rdma_cm_event *expect(struct rdma_event_channel *channel,
 				   enum rdma_cm_event_type type, int status);

@@ -334,7 +334,8 @@ static void a_withdrawn_request_waits_no_more(void **state)
 	assert_int_equal(cm.early_count, 0);
 }
 
-/* Both programs answer at once, and the server hangs up once connected.
+/*
+ * Both programs answer at once, and the server hangs up once connected.
  */
 static void react(int host, int seen[][ATTR(DREP) + 1])
 {

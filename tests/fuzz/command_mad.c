@@ -32,7 +32,8 @@ static int open_device(unsigned int unit)
 		    O_RDWR | O_NONBLOCK);
 }
 
-/* A Set would change the fabric for all later inputs. The mad target has them.
+/*
+ * A Set would change the fabric for all later inputs. The mad target has them.
  */
 static void disarm(uint8_t *bytes, size_t size, size_t header_size)
 {

@@ -28,7 +28,8 @@ enum step_kind {
 	ASK,
 	/* The same, with the id of the last member to join. */
 	ASK_ABOUT_MEMBER,
-	/* The piece goes as it is to socket `to`: a client's, or a later one.
+	/*
+	 * The piece goes as it is to socket `to`: a client's, or a later one.
 	 */
 	WRITE,
 	HANG_UP,
@@ -284,7 +285,8 @@ static void seed_connection(uint32_t device)
 	add_open(MAD_FILE_CM, port_of(0, 0), SOCKET);
 	add_write(CLIENTS, struct cm_command, CM_BIND, .binding = binding);
 	add_write(CLIENTS, struct cm_command, CM_LISTEN, .binding = binding);
-	/* Neither this flag nor this factor is one that a process would send.
+	/*
+	 * Neither this flag nor this factor is one that a process would send.
 	 */
 	add_write(CLIENTS, struct cm_command, CM_SEND, 1, UINT8_MAX, 1e300,
 		  .message = message);

@@ -1,4 +1,5 @@
-/* The worker with the lower number starts each session, and the other follows.
+/*
+ * The worker with the lower number starts each session, and the other follows.
  */
 #include "session.h"
 

@@ -10,7 +10,8 @@
 /* The one region of a session. */
 struct memory {
 	uint64_t counter;
-	/* For the peer: to read, to write and read back, to write and announce.
+	/*
+	 * For the peer: to read, to write and read back, to write and announce.
 	 */
 	uint8_t constant[SLOT];
 	uint8_t scratch[SLOT];

@@ -43,7 +43,8 @@ static uint64_t choose(uint64_t count)
 	return random_next(&seed) % count;
 }
 
-/* Run a shell command, which must succeed. Returns the number that it prints.
+/*
+ * Run a shell command, which must succeed. Returns the number that it prints.
  */
 __attribute__((format(printf, 1, 2))) static long shell(const char *format, ...)
 {

@@ -113,7 +113,8 @@ static void switches_enforce_partitions(void **state)
 	assert_int_equal(drop_of(0x8011, lid).port, FABRIC_NONE);
 	assert_int_equal(drop_of(0x0011, lid).port, out);
 
-	/* Bit 13 of the PMA's capabilities: only a stranger's multicast counts.
+	/*
+	 * Bit 13 of the PMA's capabilities: only a stranger's multicast counts.
 	 */
 	assert_int_equal(drop_of(0x0011, LID_FIRST_MULTICAST).port,
 			 FABRIC_NONE);

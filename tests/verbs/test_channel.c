@@ -267,7 +267,8 @@ static void moderation(void)
 	arm(a->send_cq, false);
 	for (int i = 0; i < 3; i++)
 		send_flagged(a, b, 0);
-	/* This takes the adapter's lock, so the third entry has had its event.
+	/*
+	 * This takes the adapter's lock, so the third entry has had its event.
 	 */
 	end_state(a);
 	assert_true(readable_within(options.channel->fd, 0));

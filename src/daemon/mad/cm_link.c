@@ -118,7 +118,8 @@ static void commands_ready(struct server *server, struct watch *watch)
 	cm_client_close(&link->client);
 	server_release(server, watch);
 	plane_run(server->mad);
-	/* The other watch may be due in this turn, so its handler frees both.
+	/*
+	 * The other watch may be due in this turn, so its handler frees both.
 	 */
 	shutdown(link->notices.fd, SHUT_RDWR);
 }

@@ -18,7 +18,8 @@
 
 struct command {
 	int (*perform)(struct call *call);
-	/* Where the request has its id and its response's address, or ABSENT.
+	/*
+	 * Where the request has its id and its response's address, or ABSENT.
 	 */
 	uint16_t id_at;
 	uint16_t response_at;

@@ -94,7 +94,8 @@ struct id {
 	uint32_t generation;
 
 	bool known_to_daemon;
-	/* Where its port number is from: the daemon, or this process's lease.
+	/*
+	 * Where its port number is from: the daemon, or this process's lease.
 	 */
 	bool holds_number;
 	bool leases_number;

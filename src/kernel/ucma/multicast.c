@@ -15,7 +15,8 @@ static struct gid infiniband_group(const struct id *id,
 	uint16_t pkey = id->path.pkey | PKEY_FULL_MEMBER;
 	bool is_ipv4 = address->family == AF_INET;
 
-	/* This asks the SA to choose, and gives GIDs with the next signature.
+	/*
+	 * This asks the SA to choose, and gives GIDs with the next signature.
 	 */
 	if (ip_is_any(&ip))
 		return (struct gid){ 0 };

@@ -1,4 +1,5 @@
-/* What an id tells of itself: addresses, its path, and attributes for its QP.
+/*
+ * What an id tells of itself: addresses, its path, and attributes for its QP.
  */
 #include <errno.h>
 

@@ -234,7 +234,8 @@ static int gather(const struct call *call, const struct creation *creation,
 			continue;
 		if (call_read(call, id, &value))
 			return -EFAULT;
-		/* A handle has no length. The low bytes of a number come first.
+		/*
+		 * A handle has no length. The low bytes of a number come first.
 		 */
 		memcpy(request->bytes + field->offset,
 		       attribute->len ? (const void *)value.bytes

@@ -54,7 +54,8 @@ int region_set_access(struct memory_key *region, uint32_t flags)
 	return 0;
 }
 
-/* These two drop the engine's lock for a while, so look objects up afterwards.
+/*
+ * These two drop the engine's lock for a while, so look objects up afterwards.
  */
 static int fault_in(uint64_t address, uint64_t length, bool writable)
 {

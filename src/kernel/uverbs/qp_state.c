@@ -119,7 +119,8 @@ static const char *first_name(uint32_t mask)
 	return mask & IBV_QP_CAP ? "IBV_QP_CAP" : "IBV_QP_RATE_LIMIT";
 }
 
-/* Each end of XRC has the attributes of RC that it needs, and ignores the rest.
+/*
+ * Each end of XRC has the attributes of RC that it needs, and ignores the rest.
  */
 static uint32_t attributes_of(const struct qp *qp)
 {

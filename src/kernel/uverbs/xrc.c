@@ -32,7 +32,8 @@ static void destroy_xrcd(struct object *object, uint32_t *events_read)
 	hidden_fd_close(&container_of(object, struct user_xrcd, object)->file);
 }
 
-/* Unlike a copy of `fd`, this is closed without dropping the program's locks.
+/*
+ * Unlike a copy of `fd`, this is closed without dropping the program's locks.
  */
 static void hold_file(struct user_xrcd *xrcd, int fd)
 {

@@ -52,7 +52,8 @@ struct cm_id {
 	uint32_t qpn;
 	uint64_t timewait;
 	double time_scale;
-	/* With the port and the peer's GUID. They find repeats and leftovers.
+	/*
+	 * With the port and the peer's GUID. They find repeats and leftovers.
 	 */
 	struct index_key remote_id;
 	struct index_key remote_qpn;

@@ -1,4 +1,5 @@
-/* The rdma_cm ids that are bound or have a connection, for any client to see.
+/*
+ * The rdma_cm ids that are bound or have a connection, for any client to see.
  */
 #pragma once
 

@@ -35,7 +35,8 @@ enum cm_command_type {
 	CM_FIND_PATH,
 	/* Join the group `message.path.dest_gid`, until CM_DESTROY. */
 	CM_JOIN,
-	/* The daemon adds ids, TID and GUID. DREQ stands for DREP if need be.
+	/*
+	 * The daemon adds ids, TID and GUID. DREQ stands for DREP if need be.
 	 */
 	CM_SEND,
 	/* Stop waiting for the RTU. */
