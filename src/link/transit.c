@@ -87,8 +87,10 @@ static void look_again_at(uint64_t time)
 /* Says when the queue next needs a look. */
 static void schedule(const struct queue *queue, uint64_t now)
 {
+	/* NOLINTBEGIN(*-unix.Malloc): it misses what list_remove() does. */
 	const struct parcel *first =
 		list_first(&queue->parcels, struct parcel, node);
+	/* NOLINTEND(*-unix.Malloc) */
 
 	if (queue->overtaken)
 		look_again_at(queue->overtaken_until);
