@@ -33,11 +33,11 @@ if get_option('b_sanitize') == 'none'
     dependencies: link,
     override_options: no_lto,
   )
-  foreach name, flags : { 'loader': [], 'loader_runpath': ['-Wl,-rpath,$ORIGIN'] }
+  foreach name, rpath : { 'loader': '', 'loader_runpath': '$ORIGIN' }
     executable(name, 'loader.c',
       dependencies: cc.find_library('dl'),
       export_dynamic: true,
-      link_args: flags,
+      build_rpath: rpath,
       override_options: no_lto,
     )
   endforeach

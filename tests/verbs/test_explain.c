@@ -44,7 +44,11 @@ static void stale_rkey(void)
 
 static void foreign_rkey(void)
 {
-	buffer_register(b->buffer, ibv_alloc_pd(open_context()), FULL_ACCESS);
+	/* It lasts as long as the case, and is kept reachable. */
+	static struct ibv_pd *volatile other;
+
+	other = ibv_alloc_pd(open_context());
+	buffer_register(b->buffer, other, FULL_ACCESS);
 	a->remote.rkey = b->buffer->mr->rkey;
 }
 
