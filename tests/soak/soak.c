@@ -74,6 +74,7 @@ static void start_worker(int number)
 	board->desks[number].is_ready = false;
 	workers[number].seen_at = running_time();
 	workers[number].pid = fork();
+	require(workers[number].pid >= 0, "cannot fork");
 	if (workers[number].pid)
 		return;
 	prctl(PR_SET_PDEATHSIG, SIGKILL);

@@ -126,6 +126,16 @@ test_atomic_bw_bidirectional() { perftest ib_atomic_bw -b; }
 test_atomic_bw_16_qps() { perftest ib_atomic_bw -q 16; }
 test_atomic_bw_old_post_send() { perftest ib_atomic_bw --use_old_post_send; }
 
-test_send_bw_xrc() { perftest ib_send_bw -c XRC; }
-test_write_bw_xrc() { perftest ib_write_bw -c XRC; }
+# perftest names its domains by fixed files, which it leaves behind.
+perftest_xrc() {
+	local file
+
+	for file in /tmp/xrc_domain{,_server,_client}; do
+		[[ ! -e $file || -r $file ]] || skip "$file is another user's"
+	done
+	perftest "$1" -c XRC
+}
+
+test_send_bw_xrc() { perftest_xrc ib_send_bw; }
+test_write_bw_xrc() { perftest_xrc ib_write_bw; }
 test_read_bw_on_demand() { perftest ib_read_bw --odp; }
