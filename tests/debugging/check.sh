@@ -40,6 +40,11 @@ test_deregistered_region() {
 	finds deregistered_shared_receive memory 'and 1 receives'
 }
 
+test_memory_of_a_datagram() {
+	finds deregistered_datagram memory 'SEND was deregistered or unmapped'
+	finds unmapped_datagram memory 'SEND was deregistered or unmapped'
+}
+
 test_small_cq() {
 	finds cq_below_queue cq '16 send requests, and their CQ only 3'
 	finds cq_below_requests cq '17 completions are due on a CQ of 15'

@@ -9,6 +9,7 @@
 
 #define SIZE 65536
 #define MESSAGE 2048
+#define QKEY 1
 
 static bool mended;
 static struct ibv_pd *pd;
@@ -240,6 +241,63 @@ static void deregistered(void)
 	around_completion(deregister);
 }
 
+static void open_for_datagrams(struct end *end)
+{
+	const int masks[] = { IBV_QP_PKEY_INDEX | IBV_QP_PORT | IBV_QP_QKEY, 0,
+			      IBV_QP_SQ_PSN };
+	struct ibv_qp_attr attr = { .port_num = 1, .qkey = QKEY };
+	struct ibv_qp_init_attr_ex plan;
+
+	end->cq = ibv_create_cq(pd->context, 2 * DEPTH, NULL, NULL, 0);
+	plan = qp_plan(pd, end->cq);
+	plan.qp_type = IBV_QPT_UD;
+	end->qp = ibv_create_qp_ex(pd->context, &plan);
+	end_open(end, pd, map(), SIZE);
+	for (int i = 0; i < 3; i++) {
+		attr.qp_state = IBV_QPS_INIT + i;
+		require(!ibv_modify_qp(end->qp, &attr,
+				       IBV_QP_STATE | masks[i]));
+	}
+}
+
+/* It is mended by making no further use of the QP. */
+static void take_from_datagram(void (*deed)(void))
+{
+	struct ibv_send_wr request, *bad;
+	struct ibv_sge piece;
+	struct ibv_ah *ah;
+
+	open_for_datagrams(&near);
+	open_for_datagrams(&far);
+	ah = ibv_create_ah(pd, &(struct ibv_ah_attr){ .dlid = card_of(&far).lid,
+						      .port_num = 1 });
+	piece = (struct ibv_sge){ (uintptr_t)near.bytes, 256, near.mr->lkey };
+	request = (struct ibv_send_wr){
+		.sg_list = &piece,
+		.num_sge = 1,
+		.opcode = IBV_WR_SEND,
+		.send_flags = IBV_SEND_SIGNALED,
+		.wr.ud = { ah, far.qp->qp_num, QKEY },
+	};
+	post_receive(&far, 0, MESSAGE);
+	require(!ibv_post_send(near.qp, &request, &bad));
+	complete(&far);
+	deed();
+	if (!mended)
+		complete(&near);
+	require(!ibv_destroy_ah(ah));
+}
+
+static void deregistered_datagram(void)
+{
+	take_from_datagram(deregister);
+}
+
+static void unmapped_datagram(void)
+{
+	take_from_datagram(unmap);
+}
+
 static void deregistered_receive(void)
 {
 	connect_ends();
@@ -468,10 +526,11 @@ static const struct {
 	CASE(remapped),
 	CASE(remapped_target),
 	CASE(deregistered),
+	CASE(deregistered_datagram),
+	CASE(unmapped_datagram),
 	CASE(deregistered_receive),
 	CASE(deregistered_shared_receive),
 	CASE(cq_below_queue),
-
 	CASE(cq_below_requests),
 	CASE(cq_after_reset),
 	CASE(leak_at_exit),

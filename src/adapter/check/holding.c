@@ -84,9 +84,12 @@ APART void check_poll(struct cq *cq)
 	cq->polled_through_verbs = true;
 	if (cq_backlog(cq))
 		return;
-	list_for_each(struct watch, watch, &engine.holding, holding_node)
-		if (watch->qp->send_cq == cq)
-			note_waiting(watch, now);
+	list_for_each(struct watch, watch, &engine.holding, holding_node) {
+		if (watch->qp->send_cq != cq)
+			continue;
+		note_waiting(watch, now);
+		requests_note_use(watch);
+	}
 }
 
 void check_arm(const struct cq *cq)

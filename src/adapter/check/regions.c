@@ -109,6 +109,8 @@ void regions_verify_unused(const struct memory_key *region)
 			continue;
 		if (qp->watch)
 			sends = count_sends(qp->watch, region->key);
+		if (sends && requests_defer_loss(qp->watch))
+			sends = 0;
 		if (qp->receives != seen)
 			receives = count_receives(qp->receives, uses_key,
 						  region->key);

@@ -113,6 +113,21 @@ bool requests_is_pending(struct watch *watch, const struct wqe *wqe)
 	return wqe_is_signaled(wqe) || is_unanswered(watch, wqe);
 }
 
+bool requests_defer_loss(struct watch *watch)
+{
+	watch->lost_memory = watch->qp->service == SERVICE_UD;
+	return watch->lost_memory;
+}
+
+void requests_note_use(struct watch *watch)
+{
+	if (watch->lost_memory)
+		watch_report(watch, FINDING_MEMORY,
+			     "the buffer of a %s was deregistered or unmapped "
+			     "before its completion",
+			     operations[OP_SEND].name);
+}
+
 static void verify(struct watch *watch, const struct wqe *wqe)
 {
 	const struct request_note *note = note_of(watch, wqe->index);
@@ -121,7 +136,8 @@ static void verify(struct watch *watch, const struct wqe *wqe)
 	if (!note->sound || !resolve(watch, wqe, &buffer))
 		return;
 	if (regions_have_hole(&buffer)) {
-		if (requests_is_pending(watch, wqe))
+		if (requests_is_pending(watch, wqe) &&
+		    !requests_defer_loss(watch))
 			watch_report(watch, FINDING_MEMORY,
 				     "the buffer of a " REQUEST
 				     " was unmapped before its completion",
@@ -163,6 +179,7 @@ void check_posted_send(struct qp *qp)
 	if (!watch)
 		return;
 	requests_verify_newest();
+	requests_note_use(watch);
 	watch->posts_through_verbs = true;
 	requests_notice(watch);
 	engine.last_posted = watch;

@@ -23,6 +23,8 @@ struct watch {
 	/* Bit n: a finding of kind n has been reported. */
 	uint8_t reported;
 	bool posts_through_verbs;
+	/* See requests_defer_loss(). */
+	bool lost_memory;
 	/* What the QP had received before the newest request went. */
 	uint32_t heard;
 	/* Since when completions are held, and awaited by the program. Or 0. */
@@ -74,6 +76,14 @@ static inline bool wqe_is_signaled(const struct wqe *wqe)
 void requests_notice(struct watch *watch);
 /* False if the program may know, without a completion, that it is over. */
 bool requests_is_pending(struct watch *watch, const struct wqe *wqe);
+/*
+ * Memory has gone from under a pending request. Under a datagram, that can do
+ * no more than lose it and fail the QP, and UCX does so just before it destroys
+ * the QP. So true means that it is reported only if the QP is used again.
+ */
+bool requests_defer_loss(struct watch *watch);
+/* The program posts to the QP, or waits for its completions. */
+void requests_note_use(struct watch *watch);
 /* At the next post or poll: by its completion, a reply may have excused it. */
 void requests_verify_newest(void);
 /* Give the oldest request's memory back. Sets `wqe` to that request. */
