@@ -40,10 +40,13 @@ threads = dependency('threads')
 # These go into the library too, which links only libc and exports none of them.
 jansson = dependency('jansson', static: true)
 deflate = dependency('libdeflate', static: true)
-rdmacm = dependency('librdmacm', required: get_option('developer'))
+rdmacm = dependency('librdmacm')
 verbs = dependency('libibverbs')
 # The library takes layouts from rdma-core's headers and links none of it.
 verbs_headers = verbs.partial_dependency(compile_args: true, includes: true)
+foreach header : ['infiniband/umad_types.h', 'valgrind/memcheck.h']
+  cc.has_header(header, dependencies: verbs_headers, required: true)
+endforeach
 src_include = include_directories('src')
 
 foreach room : ['base', 'wire', 'fabric', 'steering', 'link', 'adapter',
