@@ -12,8 +12,9 @@ static uint32_t last_id;
 static int capture_memory[CAPTURES_MAX];
 static struct capture_writer writer;
 
-static void end_capture(struct fabric *fabric, const struct lease *lease)
+static void end_capture(struct server *server, const struct lease *lease)
 {
+	struct fabric *fabric = server->fabric;
 	struct capture_table *table = &fabric->captures;
 
 	store_release(&table->used, table->used & ~(1U << lease->index));

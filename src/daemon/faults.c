@@ -4,6 +4,7 @@
 
 #include "daemon/build.h"
 #include "daemon/lease.h"
+#include "daemon/mad/notices.h"
 #include "fabric/member.h"
 
 static uint32_t last_id;
@@ -25,11 +26,19 @@ static void use_rules(struct fabric *fabric, fault_set used)
 		member_wake(&fabric->members[slot], MEMBER_POLLING);
 }
 
-static void end_rule(struct fabric *fabric, const struct lease *lease)
+static void keep_only(struct server *server, fault_set kept)
 {
-	if (fabric->faults.rules[lease->index].id == lease->id)
-		use_rules(fabric,
-			  fabric->faults.used & ~(1ULL << lease->index));
+	use_rules(server->fabric, kept);
+	if (!(server->fabric->faults.kinds & KINDS_THAT_HOLD))
+		notice_end_of_delays(server);
+}
+
+static void end_rule(struct server *server, const struct lease *lease)
+{
+	const struct fault_table *table = &server->fabric->faults;
+
+	if (table->rules[lease->index].id == lease->id)
+		keep_only(server, table->used & ~(1ULL << lease->index));
 }
 
 static bool replaces(const struct fault *later, const struct fault *old)
@@ -75,5 +84,5 @@ int faults_add(struct server *server, const struct fault *fault, int pidfd)
 
 void faults_clear(struct server *server)
 {
-	use_rules(server->fabric, 0);
+	keep_only(server, 0);
 }

@@ -7,7 +7,7 @@ static void lease_ended(struct server *server, struct watch *watch)
 {
 	struct lease *lease = container_of(watch, struct lease, watch);
 
-	lease->end(server->fabric, lease);
+	lease->end(server, lease);
 	server_release(server, watch);
 	free(lease);
 }

@@ -8,7 +8,7 @@ struct lease {
 	/* For `end`. */
 	uint32_t index;
 	uint32_t id;
-	void (*end)(struct fabric *fabric, const struct lease *lease);
+	void (*end)(struct server *server, const struct lease *lease);
 };
 
 /* Returns 0, and then owns `pidfd`; or -errno. */

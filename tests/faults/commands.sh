@@ -143,3 +143,29 @@ test_mads_are_hit_only_when_named() {
 		assert_matches "$(softhca fault list)" 'hits [1-9]'
 	done
 }
+
+has_hits() {
+	[[ $(softhca fault list) == *'hits '[1-9]* ]]
+}
+
+# released_by COMMAND...: a query that a rule holds ends once that has run.
+released_by() {
+	local query
+
+	softhca run -- smpquery -t 50000 -D nodedesc 0,1 >answer &
+	query=$!
+	wait_until has_hits
+	"$@"
+	wait_until has_ended "$query"
+	assert_contains "$(<answer)" 'Node Description'
+}
+
+test_held_mads_go_with_their_rule() {
+	need smpquery
+	softhca up >/dev/null
+	softhca fault add delay 60s --opcode mad
+	released_by softhca fault clear
+	softhca run --fault 'delay 60s --opcode mad' -- sleep 50 &
+	wait_until has_rules 1
+	released_by kill $!
+}

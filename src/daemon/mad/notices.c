@@ -1,5 +1,6 @@
 #include "daemon/mad/notices.h"
 
+#include "daemon/mad/intercept.h"
 #include "daemon/mad/manager.h"
 #include "daemon/mad/traps.h"
 
@@ -32,4 +33,10 @@ void notice_link_change(struct server *server, uint32_t index)
 void notice_reroute(struct server *server)
 {
 	manager_reroute(server->mad);
+}
+
+void notice_end_of_delays(struct server *server)
+{
+	mads_release(server->mad, UINT64_MAX);
+	plane_run(server->mad);
 }

@@ -16,3 +16,6 @@ void notice_link_change(struct server *server, uint32_t port);
  * the generation afterwards.
  */
 void notice_reroute(struct server *server);
+
+/* No fault rule holds packets any more, so those that were held arrive. */
+void notice_end_of_delays(struct server *server);
