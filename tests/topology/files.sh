@@ -150,3 +150,17 @@ test_limits() {
 	assert_status 1 softhca up --topology large
 	assert_contains "$stderr" 'large:49152: a fabric has at most 49151 nodes'
 }
+
+test_includes_cannot_multiply() {
+	local level
+
+	: >level8
+	for level in {0..7}; do
+		printf "include \"level$((level + 1))\"\n%.0s" {1..100} >"level$level"
+	done
+	assert_status 1 softhca up --topology level0
+	assert_matches "$stderr" 'level7:[0-9]+: a topology has at most 65536 includes'
+	printf '#%1000000s\n' '' >level8
+	assert_status 1 softhca up --topology level0
+	assert_matches "$stderr" 'level7:[0-9]+: a topology includes at most 256 MiB'
+}

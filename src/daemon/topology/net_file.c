@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "daemon/topology/reader.h"
@@ -14,6 +15,9 @@
 #define NO_BREAK_SPACE "\xc2\xa0"
 #define CURLY_QUOTE "\xe2\x80\x9c"
 #define MAX_INCLUDE_DEPTH 8
+/* In all, or a few small files could include each other without end. */
+#define MAX_INCLUDES 65536
+#define MAX_INCLUDED_MIB 256
 
 static int read_file(struct reader *reader, const char *path, int depth);
 
@@ -107,6 +111,8 @@ static int read_include(struct reader *reader, char *text, int depth)
 	const struct place place = reader->place;
 	const char *path = take_quoted(&text);
 	char beside[PATH_MAX];
+	struct stat status;
+	const char *found;
 	int err;
 
 	if (!path)
@@ -114,11 +120,19 @@ static int read_include(struct reader *reader, char *text, int depth)
 	if (depth == MAX_INCLUDE_DEPTH)
 		return refuse_at(place, "includes are nested more than %d deep",
 				 MAX_INCLUDE_DEPTH);
+	if (++reader->include_count > MAX_INCLUDES)
+		return refuse_at(place, "a topology has at most %d includes",
+				 MAX_INCLUDES);
 	snprintf(beside, sizeof(beside), "%.*s%s",
 		 (int)(basename(place.file) - place.file), place.file, path);
-	if (access(path, F_OK) && access(beside, F_OK))
+	found = access(path, F_OK) ? beside : path;
+	if (stat(found, &status))
 		return refuse_at(place, "cannot include '%s': %m", path);
-	err = read_file(reader, access(path, F_OK) ? beside : path, depth + 1);
+	reader->included_bytes += status.st_size;
+	if (reader->included_bytes > MAX_INCLUDED_MIB * MIB)
+		return refuse_at(place, "a topology includes at most %d MiB",
+				 MAX_INCLUDED_MIB);
+	err = read_file(reader, found, depth + 1);
 	reader->place = place;
 	reader->node = NULL;
 	return err;

@@ -64,6 +64,9 @@ struct reader {
 	struct name *names;
 	struct name *aliases;
 	uint32_t alias_count;
+	/* A file counts each time that it is included. */
+	uint32_t include_count;
+	uint64_t included_bytes;
 	/* The node that port lines belong to, or NULL. */
 	struct node *node;
 
