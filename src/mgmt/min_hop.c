@@ -10,6 +10,7 @@
 #include <stdlib.h>
 
 #include "base/random.h"
+#include "fabric/route.h"
 
 #define ROOTS_AT_ONCE 64
 
@@ -221,7 +222,7 @@ static void route_changes(struct router *router)
 				1ULL << (i - first);
 			due = true;
 		}
-		while (due && advance(router, hops))
+		while (due && hops <= ROUTE_MAX_CABLES && advance(router, hops))
 			hops++;
 	}
 }

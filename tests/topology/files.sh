@@ -164,3 +164,21 @@ test_includes_cannot_multiply() {
 	assert_status 1 softhca up --topology level0
 	assert_matches "$stderr" 'level7:[0-9]+: a topology includes at most 256 MiB'
 }
+
+# Routing farther than a packet can go would take time in the cube of a chain.
+test_a_long_chain_is_routed_as_far_as_packets_go() {
+	local i
+
+	need ibroute
+	{
+		printf 'Ca 1 "s0"\n[1] "s1"[2]\n'
+		for i in {1..99}; do
+			printf 'Switch 2 "s%d"\n[1] "s%d"[2]\n[2] "s%d"[1]\n' \
+				"$i" $((i + 1)) $((i - 1))
+		done
+		printf 'Switch 2 "s100"\n[2] "s99"[1]\n'
+	} >chain
+	softhca up --topology chain >/dev/null
+	assert_contains "$(softhca run -- ibroute -n 1)" '66 valid lids'
+	assert_contains "$(softhca run -- smpquery nd 64)" s63
+}
