@@ -132,6 +132,7 @@ static void bad_writes_are_refused(void **state)
 {
 	make_get(1);
 	assert_true(umad_send(client, 0, &buffer, 35, 0, 0) < 0);
+	assert_true(umad_send(client, 0, &buffer, 39, 0, 0) < 0);
 	assert_true(umad_send(client, 0, &buffer, 257, 0, 0) < 0);
 	assert_true(umad_send(client, 7, &buffer, 256, 0, 0) < 0);
 	assert_int_equal(serve_gets(server, 0), 0);
@@ -316,7 +317,8 @@ static void death_frees_methods_and_issm(void **state)
 	assert_false(capabilities() & IS_SM);
 }
 
-static void send_description(int agent, int method, const char *text)
+static void send_description(int agent, int method, uint32_t tid,
+			     const char *text)
 {
 	struct umad_smp *smp = (void *)mad;
 
@@ -324,7 +326,7 @@ static void send_description(int agent, int method, const char *text)
 				  UMAD_CLASS_SUBN_LID_ROUTED,
 				  1,
 				  method,
-				  .tid = htobe64(method == UMAD_METHOD_GET),
+				  .tid = htobe64(tid),
 				  .attr_id = htobe16(UMAD_SM_ATTR_NODE_DESC) };
 	memcpy(smp->data, text, strlen(text));
 	umad_set_addr(&buffer, lid, 0, 0, 0);
@@ -337,13 +339,19 @@ static void a_get_does_not_overtake_a_set(void **state)
 	int agent =
 		umad_register(server, UMAD_CLASS_SUBN_LID_ROUTED, 1, 0, NULL);
 
-	send_description(agent, UMAD_METHOD_SET, "renamed");
-	send_description(agent, UMAD_METHOD_GET, "");
-	for (uint32_t tid = 0; tid < 2; tid++) {
-		receive(server);
-		assert_int_equal((uint32_t)be64toh(mad->mad_hdr.tid), tid);
-		assert_string_equal((char *)((struct umad_smp *)mad)->data,
-				    "renamed");
+	/* From the second round on, the Set's TID has been used before. */
+	for (uint32_t round = 1; round <= 500; round++) {
+		const char *name = round % 2 ? "odd" : "even";
+
+		send_description(agent, UMAD_METHOD_SET, 0, name);
+		send_description(agent, UMAD_METHOD_GET, round, "");
+		for (uint32_t i = 0; i < 2; i++) {
+			receive(server);
+			assert_int_equal((uint32_t)be64toh(mad->mad_hdr.tid),
+					 i * round);
+			assert_string_equal(
+				(char *)((struct umad_smp *)mad)->data, name);
+		}
 	}
 }
 

@@ -185,10 +185,12 @@ static int serve(struct channel *channel)
 	verdict.address.status =
 		-perform(channel, &message, &whole, &verdict.tid_prefix);
 	free(whole);
-	if (message.wants_verdict && !post_or_keep(channel, &verdict, NULL))
-		err = -ENOMEM;
+	/* The client takes a verdict to mean that its Set has had its effect.
+	 */
 	plane_run(channel->plane);
-	return err;
+	if (message.wants_verdict && !post_or_keep(channel, &verdict, NULL))
+		return -ENOMEM;
+	return 0;
 }
 
 static void channel_close(struct channel *channel)

@@ -184,7 +184,8 @@ static int send_mad(struct umad_device *device, const uint8_t *data,
 	if (length > MAD_MAX_LENGTH)
 		return -ENOMEM;
 	name_real_port(device, &message);
-	if ((length > MAD_SIZE &&
+	if (length < mad_rmpp_data_offset(message.mad.mad_hdr.mgmt_class) ||
+	    (length > MAD_SIZE &&
 	     !(agent->whole_messages && mad_is_rmpp(&message.rmpp))) ||
 	    !may_leave(device, (const struct umad_smp *)&message.mad) ||
 	    !mad_address_packet(device->fabric, device->port, agent->qpn,
