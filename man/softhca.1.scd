@@ -51,10 +51,10 @@ root, kernel module or hardware. A preloaded library plays the kernel and the
 adapter. One daemon for each fabric keeps its hosts, ports and routes.
 
 Without *--topology*, a fabric has one InfiniBand switch, one Ethernet switch
-and up to 254 hosts.
-Each host has *mlx5_0* (InfiniBand) and *mlx5_1* (Ethernet), with one active
-port of 100 Gb/s each. The default host is *node0*, at 127.0.0.1. Others are
-plugged in on first use, and get 127.1.0.1, 127.1.0.2 and so on.
+and up to 254 hosts. Each host has *mlx5_0* (InfiniBand) and *mlx5_1*
+(Ethernet), with one active port of 100 Gb/s each. The default host is *node0*,
+at 127.0.0.1. Others are plugged in on first use, and get 127.1.0.1, 127.1.0.2
+and so on.
 
 For rdma_cm, a host's name leads to its Ethernet adapter, and _HOST_*-ib0* to its
 InfiniBand one. On every host 127.0.0.1 means that host, so others reach *node0*
@@ -89,9 +89,7 @@ A fabric belongs to one user. Its programs trust each other with their memory.
 	Watch ports, QPs and steering rules, with their rates, errors and
 	processes. *Tab* chooses a table, the arrow and page keys scroll it, *s*
 	changes the order, *a* shows all ports, *Space* pauses and *q* quits.
-	Without a terminal, or with *--json*, it prints one report. With *--count*
-	it prints that many, or never stops for 0. *--port* leaves out what is on
-	other ports.
+	Without a terminal, or with *--json*, it prints one report.
 
 *graph*
 	Draw the fabric on standard output, or in the file given to *--write*.
@@ -286,7 +284,8 @@ A fabric belongs to one user. Its programs trust each other with their memory.
 	Let the first _N_ that a rule chooses pass.
 
 *--count* _N_
-	Stop after _N_ hits, or after _N_ captured packets.
+	Stop after _N_ hits of a rule, or _N_ captured packets. *top* prints _N_
+	reports as text, and for 0 goes on until the fabric ends.
 
 *--fault* _FAULT_
 	A rule as for *fault add*, in one argument, which lasts as long as
@@ -297,10 +296,11 @@ A fabric belongs to one user. Its programs trust each other with their memory.
 	0.000001 to 1000.
 
 *--capture* _FILE_
-	Capture the whole fabric for as long as _COMMAND_ runs.
+	Capture the whole fabric for as long as _COMMAND_ runs. *run* stays as its
+	parent, as for *--check*.
 
 *-w*, *--write* _FILE_
-	Where *capture* writes. *-* is standard output.
+	Where *capture* or *graph* writes. *-* is standard output.
 
 *--group* _N_
 	0x20 for the InfiniBand port counters, 0x12 for the physical layer, or 0
@@ -314,8 +314,9 @@ A fabric belongs to one user. Its programs trust each other with their memory.
 	the hash and the queue. Nothing is delivered or counted.
 
 *--port* _PORT_
-	For *replay*, the Ethernet port; the default is *mlx5_1/1*. For *fault* and
-	*capture*, only what passes this port; the default is the whole fabric.
+	For *replay* and *flows --explain*, the Ethernet port; the default is
+	*mlx5_1/1*. For *fault*, *capture* and *top*, only what passes this port;
+	the default is the whole fabric.
 
 *--timed*
 	Keep the gaps between the capture's frames.
@@ -358,6 +359,9 @@ _/dev/shm/softhca-UID/NAME_
 	A fabric's directory, unless *SOFTHCA_RUNTIME_DIR* is set. The daemon
 	removes it when it ends. After a daemon is killed, the next *run*, *up*
 	or *down* for that fabric does.
+
+_share/doc/softhca/_
+	The guides and examples, under the installation's prefix.
 
 _libsofthca.so_
 	Looked for beside the command, then in _softhca/_ of the installation's
