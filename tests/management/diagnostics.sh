@@ -73,6 +73,24 @@ test_saquery() {
 	assert_equal "$(on 8 saquery | grep -c '^NodeRecord')" 13
 }
 
+# opensm gives each of these answers too.
+test_saquery_at_the_edges() {
+	local pair=(on 8 saquery -p --slid 2 --dlid 7)
+
+	fat_tree
+	assert_status 0 on 8 saquery -p --slid 2 --dgid fe80::99
+	assert_equal "$stdout" ''
+	assert_status 0 on 8 saquery -p --dgid ff12::99
+	assert_equal "$stdout" ''
+	assert_equal "$(on 8 saquery -p --dgid ff12:401b:ffff::ffff:ffff |
+		grep -c '^PathRecord')" 1
+	assert_equal "$("${pair[@]}" --numb_path 0)" ''
+	assert_matches "$("${pair[@]}" --pkey 0x7fff)" 'pkey\.+0x7FFF$'
+	assert_status 5 "${pair[@]}" --dgid fe80::2:c903:0:40
+	assert_contains "$stderr" REQ_INVALID
+	assert_matches "$(on 8 saquery SMIR)" 'SM_Key\.+0x0+$'
+}
+
 test_ibping() {
 	fat_tree
 	on 3 ibping -S &

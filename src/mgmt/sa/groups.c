@@ -150,8 +150,7 @@ static void update_group(struct query *query, struct sa_group *group)
 	free(group);
 }
 
-static struct sa_member *find_member(const struct sa_group *group,
-				     uint32_t port)
+struct sa_member *sa_find_member(const struct sa_group *group, uint32_t port)
 {
 	list_for_each(struct sa_member, member, &group->members, node)
 		if (member->port == port)
@@ -166,8 +165,7 @@ static ib_member_rec_t member_record(const struct query *query,
 	const struct port *port = fabric_port(query->fabric, member->port);
 	ib_member_rec_t record = group->record;
 
-	record.port_gid.unicast.prefix = htobe64(port->gid_prefix);
-	record.port_gid.unicast.interface_id = htobe64(port->guid);
+	record.port_gid = sa_gid_of(port);
 	record.scope_state |= member->join_state;
 	return record;
 }
@@ -277,7 +275,7 @@ static uint32_t find_port(struct query *query)
 static void add_member(struct query *query, struct sa_group *group,
 		       uint32_t port)
 {
-	struct sa_member *member = find_member(group, port);
+	struct sa_member *member = sa_find_member(group, port);
 	ib_member_rec_t record;
 
 	if (!member)
@@ -317,7 +315,7 @@ static void leave(struct query *query)
 	uint32_t port = find_port(query);
 	struct sa_group *group =
 		sa_find_group(query->sa, &wanted_of(query)->mgid);
-	struct sa_member *member = group ? find_member(group, port) : NULL;
+	struct sa_member *member = group ? sa_find_member(group, port) : NULL;
 	ib_member_rec_t record;
 
 	if (query->status)
@@ -336,8 +334,8 @@ static void leave(struct query *query)
 const struct record_type sa_member_record_type = {
 	UMAD_SA_ATTR_MCMEMBER_REC,
 	sizeof(ib_member_rec_t),
-	(const uint16_t[]){ 128, 128, 32, 16, 2, 6, 8, 16, 2, 6, 2, 6, 4, 20, 8,
-			    4, 4, 1, 0 },
+	COMPONENTS(128, 128, 32, 16, 2, 6, 8, 16, 2, 6, 2, 6, 4, 20, 8, 4, 4,
+		   1),
 	.offer = offer_groups,
 	.set = join,
 	.remove = leave,

@@ -21,6 +21,7 @@ struct sa_group {
 };
 
 struct sa_group *sa_find_group(const struct sa *sa, const ib_gid_t *gid);
+struct sa_member *sa_find_member(const struct sa_group *group, uint32_t port);
 
 /*
  * Write the group's tree to the switches' multicast tables. Without memory to

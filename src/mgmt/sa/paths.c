@@ -4,9 +4,14 @@
 
 #define PATH_REVERSIBLE 0x80
 #define PATH_FLOW_LABEL 0x0fffff00
+#define PATH_FLOW_LABEL_SHIFT 8
 #define PATH_HOP_LIMIT 0xff
 /* The paths between more ports than this would not fit in a table. */
 #define ALL_PAIRS_MAX_PORTS 1023
+/* A request cannot choose these for a path to a group. */
+#define FIXED_BY_GROUP                                                         \
+	(IB_PR_COMPMASK_DLID | IB_PR_COMPMASK_FLOWLABEL |                      \
+	 IB_PR_COMPMASK_HOPLIMIT | IB_PR_COMPMASK_TCLASS | IB_PR_COMPMASK_SL)
 
 /* One end of the paths wanted: a port, or FABRIC_NONE for every port. */
 struct end {
@@ -34,23 +39,17 @@ static struct qualities qualities_asked(const struct query *query)
 	};
 }
 
-static void set_gid(ib_gid_t *gid, const struct port *port)
-{
-	gid->unicast.prefix = htobe64(port->gid_prefix);
-	gid->unicast.interface_id = htobe64(port->guid);
-}
-
 /* What the fabric does not care about is as the request has it. */
 static ib_path_rec_t start_record(const struct query *query, struct end source)
 {
 	const struct port *port = fabric_port(query->fabric, source.port);
 	const ib_path_rec_t *wanted = wanted_of(query);
-	ib_path_rec_t record = {
-		.slid = htobe16(source.lid ? source.lid : port->lid),
-		.num_path = PATH_REVERSIBLE,
-	};
+	ib_path_rec_t record = { .num_path = PATH_REVERSIBLE };
 
-	set_gid(&record.sgid, port);
+	if (port) {
+		record.sgid = sa_gid_of(port);
+		record.slid = htobe16(source.lid ? source.lid : port->lid);
+	}
 	if (query_has(query, IB_PR_COMPMASK_SERVICEID))
 		record.service_id = wanted->service_id;
 	if (query_has(query, IB_PR_COMPMASK_FLOWLABEL))
@@ -79,7 +78,7 @@ static bool allows_pkey(const struct query *query, uint16_t pkey)
 {
 	return pkey & PKEY_PARTITION &&
 	       (!query_has(query, IB_PR_COMPMASK_PKEY) ||
-		!((be16toh(wanted_of(query)->pkey) ^ pkey) & PKEY_PARTITION));
+		pkeys_share_partition(be16toh(wanted_of(query)->pkey), pkey));
 }
 
 static bool leads_to(const struct fabric *fabric, uint32_t from, uint32_t to,
@@ -108,7 +107,7 @@ static void offer_path(struct query *query, struct end source, struct end dest)
 	const struct port *far = fabric_port(fabric, dest.port);
 	ib_path_rec_t record = start_record(query, source);
 
-	set_gid(&record.dgid, far);
+	record.dgid = sa_gid_of(far);
 	record.dlid = htobe16(dest.lid ? dest.lid : far->lid);
 	for (int i = 0; i < PORT_PKEYS; i++) {
 		struct qualities qualities = qualities_of(near);
@@ -120,78 +119,89 @@ static void offer_path(struct query *query, struct end source, struct end dest)
 		    !leads_to(fabric, dest.port, source.port, record.slid,
 			      pkey | PKEY_FULL_MEMBER, &qualities))
 			continue;
-		record.pkey = htobe16(pkey);
+		record.pkey = query_has(query, IB_PR_COMPMASK_PKEY)
+				      ? wanted_of(query)->pkey
+				      : htobe16(pkey);
 		if (qualities_settle(&qualities, qualities_asked(query)))
 			add_record(query, &record, qualities);
 		return;
 	}
 }
 
+/* A source need not be named, but one that is must be a member. */
 static void offer_path_to_group(struct query *query, struct end source)
 {
 	const struct sa_group *group =
 		sa_find_group(query->sa, &wanted_of(query)->dgid);
 	ib_path_rec_t record = start_record(query, source);
-	uint8_t level;
+	uint8_t level, hop_limit;
+	uint32_t flow_label;
 
-	if (!group) {
-		query->status = SA_STATUS(INVALID_GID);
+	if (!group ||
+	    (source.port != FABRIC_NONE && !sa_find_member(group, source.port)))
 		return;
-	}
-	ib_member_get_sl_flow_hop(group->record.sl_flow_hop, &level, NULL,
-				  NULL);
+	ib_member_get_sl_flow_hop(group->record.sl_flow_hop, &level,
+				  &flow_label, &hop_limit);
 	ib_path_rec_set_sl(&record, level);
+	record.hop_flow_raw =
+		htobe32(flow_label << PATH_FLOW_LABEL_SHIFT | hop_limit);
 	record.dgid = group->record.mgid;
 	record.dlid = group->record.mlid;
 	record.pkey = group->record.pkey;
 	record.tclass = group->record.tclass;
-	if (allows_pkey(query, be16toh(record.pkey)) &&
+	query->mask &= FIXED_BY_GROUP;
+	if (query_matches(query, &record) &&
+	    allows_pkey(query, be16toh(record.pkey)) &&
 	    qualities_satisfy(group->qualities, qualities_asked(query)))
 		add_record(query, &record, group->qualities);
 }
 
-/* False when the request names a port that is not there. */
+/* False when the request names a port that is not there, or two ports. */
 static bool find_end(struct query *query, const ib_gid_t *gid,
 		     const __be16 *lid, struct end *end)
 {
 	*end = (struct end){ FABRIC_NONE, lid ? be16toh(*lid) : 0 };
-	if (gid) {
-		end->port = sa_port_by_gid(query->fabric, gid);
-		if (end->port == FABRIC_NONE)
-			query->status = SA_STATUS(INVALID_GID);
-		return end->port != FABRIC_NONE &&
-		       (!lid ||
-			sa_port_by_lid(query->fabric, end->lid) == end->port);
-	}
-	if (lid)
+	if (lid) {
 		end->port = sa_port_by_lid(query->fabric, end->lid);
-	return !lid || end->port != FABRIC_NONE;
+		if (end->port == FABRIC_NONE)
+			return false;
+	}
+	if (gid) {
+		uint32_t port = sa_port_by_gid(query->fabric, gid);
+
+		if (port == FABRIC_NONE)
+			return false;
+		if (lid && port != end->port)
+			query->status = SA_STATUS(REQ_INVALID);
+		end->port = port;
+	}
+	return !query->status;
 }
 
 #define COMPONENT(name, field)                                                 \
 	(query_has(query, IB_PR_COMPMASK_##name) ? &wanted_of(query)->field    \
 						 : NULL)
 
-static bool wants_group(const struct query *query)
+/* A Get is for one path, whatever NumbPath says. */
+static bool wants_more(const struct query *query)
 {
-	const ib_gid_t *gid = COMPONENT(DGID, dgid);
-
-	return gid && ib_gid_is_multicast(gid);
+	if (query->status)
+		return false;
+	if (query_is_get(query))
+		return !query->count;
+	return !query_has(query, IB_PR_COMPMASK_NUMBPATH) ||
+	       ib_path_rec_num_path(wanted_of(query));
 }
 
 static void offer_paths_from(struct query *query, struct end source,
 			     struct end dest)
 {
-	if (wants_group(query)) {
-		offer_path_to_group(query, source);
-		return;
-	}
 	if (dest.port != FABRIC_NONE) {
 		offer_path(query, source, dest);
 		return;
 	}
 	for (dest.port = sa_next_port(query->fabric, 0);
-	     dest.port != FABRIC_NONE;
+	     dest.port != FABRIC_NONE && wants_more(query);
 	     dest.port = sa_next_port(query->fabric, dest.port + 1))
 		offer_path(query, source, dest);
 }
@@ -210,22 +220,26 @@ static bool has_too_many_pairs(const struct fabric *fabric)
 
 static void offer_paths(struct query *query)
 {
-	struct end source, dest = { FABRIC_NONE };
+	const ib_gid_t *dest_gid = COMPONENT(DGID, dgid);
+	struct end source, dest;
 
-	if (!find_end(query, COMPONENT(SGID, sgid), COMPONENT(SLID, slid),
-		      &source) ||
-	    (!wants_group(query) && !find_end(query, COMPONENT(DGID, dgid),
-					      COMPONENT(DLID, dlid), &dest)))
+	if (!wants_more(query) || !find_end(query, COMPONENT(SGID, sgid),
+					    COMPONENT(SLID, slid), &source))
+		return;
+	if (dest_gid && ib_gid_is_multicast(dest_gid)) {
+		offer_path_to_group(query, source);
+		return;
+	}
+	if (!find_end(query, dest_gid, COMPONENT(DLID, dlid), &dest))
 		return;
 	if (source.port != FABRIC_NONE) {
 		offer_paths_from(query, source, dest);
 		return;
 	}
-	if (dest.port == FABRIC_NONE && !wants_group(query) &&
-	    has_too_many_pairs(query->fabric))
+	if (dest.port == FABRIC_NONE && has_too_many_pairs(query->fabric))
 		query->status = SA_STATUS(NO_RESOURCES);
 	for (source.port = sa_next_port(query->fabric, 0);
-	     source.port != FABRIC_NONE && !query->status;
+	     source.port != FABRIC_NONE && wants_more(query);
 	     source.port = sa_next_port(query->fabric, source.port + 1))
 		offer_paths_from(query, source, dest);
 }
@@ -233,5 +247,6 @@ static void offer_paths(struct query *query)
 const struct record_type sa_path_record_type = {
 	UMAD_SA_ATTR_PATH_REC,
 	sizeof(ib_path_rec_t),
+	COMPONENTS(32, 32, 128, 128, 16, 16, 1, 3, 20, 8, 8, 1, 7, 16, 12, 4),
 	.offer = offer_paths,
 };

@@ -214,10 +214,10 @@ static void offer_sm_info(struct query *query, uint32_t port)
 	if (port != fabric_sm_port(query->fabric))
 		return;
 	sa_sm_info(query->sa, &record.sm_info);
+	/* Only SMs tell each other the key. */
+	record.sm_info.sm_key = 0;
 	query_offer(query, &record);
 }
-
-#define COMPONENTS(...) ((const uint16_t[]){ __VA_ARGS__, 0 })
 
 const struct record_type sa_port_record_types[] = {
 	{ UMAD_SA_ATTR_NODE_REC, sizeof(ib_node_record_t),
@@ -244,7 +244,8 @@ const struct record_type sa_port_record_types[] = {
 	{ UMAD_SA_ATTR_PKEY_TABLE_REC, sizeof(ib_pkey_table_record_t),
 	  COMPONENTS(16, 16, 8), offer_pkey_table },
 	{ UMAD_SA_ATTR_GUID_INFO_REC, sizeof(ib_guidinfo_record_t),
-	  COMPONENTS(16, 8, 8, 32, 64), offer_guid_info },
+	  COMPONENTS(16, 8, 8, 32, 64, 64, 64, 64, 64, 64, 64, 64),
+	  offer_guid_info },
 	{ UMAD_SA_ATTR_SM_INFO_REC, sizeof(ib_sminfo_record_t),
 	  COMPONENTS(16, 16, 64, 64, 32, 4, 4), offer_sm_info },
 	{ 0 },

@@ -34,6 +34,8 @@ void query_add(struct query *query, const void *record)
 	size_t size = query->type->size;
 	size_t at = offsetof(struct umad_sa_packet, data) + query->count * size;
 
+	if (query->count && query_is_get(query))
+		query->status = SA_STATUS(TOO_MANY_RECORDS);
 	if (query->status)
 		return;
 	if (!bytes_reserve(&query->response, &query->capacity, at + size,

@@ -9,6 +9,8 @@
 
 struct query;
 
+#define COMPONENTS(...) ((const uint16_t[]){ __VA_ARGS__, 0 })
+
 struct record_type {
 	uint16_t attribute;
 	/* In a table, so a multiple of 8. */
@@ -50,6 +52,11 @@ static inline bool query_has(const struct query *query, __be64 component)
 	return (query->request->comp_mask & component) == component;
 }
 
+static inline bool query_is_get(const struct query *query)
+{
+	return query->request->mad_hdr.method == UMAD_METHOD_GET;
+}
+
 bool query_matches(const struct query *query, const void *record);
 void query_add(struct query *query, const void *record);
 /* Add the record if it matches. */
@@ -62,6 +69,12 @@ void query_offer(struct query *query, const void *record);
 uint32_t sa_port_by_lid(const struct fabric *fabric, uint16_t lid);
 uint32_t sa_port_by_gid(const struct fabric *fabric, const void *gid);
 uint32_t sa_next_port(const struct fabric *fabric, uint32_t from);
+
+static inline ib_gid_t sa_gid_of(const struct port *port)
+{
+	return (ib_gid_t){ .unicast = { htobe64(port->gid_prefix),
+					htobe64(port->guid) } };
+}
 
 /* The first is a table that ends with a zeroed row. */
 extern const struct record_type sa_port_record_types[];

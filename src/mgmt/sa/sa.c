@@ -114,11 +114,9 @@ static uint16_t perform(struct query *query)
 		type->remove(query);
 	else
 		return UMAD_STATUS_ATTR_NOT_SUPPORTED;
-	if (query->status || method == UMAD_SA_METHOD_GET_TABLE ||
-	    query->count == 1)
+	if (query->status || query->count || method == UMAD_SA_METHOD_GET_TABLE)
 		return query->status;
-	return query->count ? SA_STATUS(TOO_MANY_RECORDS)
-			    : SA_STATUS(NO_RECORDS);
+	return SA_STATUS(NO_RECORDS);
 }
 
 struct umad_sa_packet *
