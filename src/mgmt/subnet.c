@@ -47,6 +47,14 @@ static bool is_on_switch(const struct fabric *fabric, const struct port *port)
 	return node && node->type == NODE_SWITCH;
 }
 
+struct port *linked_switch_port(const struct fabric *fabric,
+				const struct node *node, uint32_t number)
+{
+	struct port *peer = linked_port(fabric, node, number);
+
+	return peer && is_on_switch(fabric, peer) ? peer : NULL;
+}
+
 struct port *end_port(const struct fabric *fabric, const struct node *node,
 		      uint32_t number)
 {
@@ -79,9 +87,10 @@ void subnet_discover(struct subnet *subnet, uint32_t root)
 		uint32_t hops = subnet->hops[subnet->switches[i]];
 
 		for (uint32_t n = 1; n <= node->port_count; n++) {
-			const struct port *peer = linked_port(fabric, node, n);
+			const struct port *peer =
+				linked_switch_port(fabric, node, n);
 
-			if (peer && is_on_switch(fabric, peer))
+			if (peer)
 				reach(subnet, peer->node, hops + 1);
 		}
 	}

@@ -27,6 +27,9 @@ struct node *subnet_switch(const struct subnet *subnet, uint32_t position);
 /* The far end of a node's port `number`, or NULL unless the link is up. */
 struct port *linked_port(const struct fabric *fabric, const struct node *node,
 			 uint32_t number);
+/* The same, but NULL also unless that end is on a switch. */
+struct port *linked_switch_port(const struct fabric *fabric,
+				const struct node *node, uint32_t number);
 
 /*
  * The port with a LID that a switch's port `number` delivers to: the switch's

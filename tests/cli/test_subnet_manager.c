@@ -13,6 +13,7 @@
 #include "base/random.h"
 #include "daemon/build.h"
 #include "mgmt/agents/smp.h"
+#include "mgmt/sa/groups.h"
 #include "mgmt/subnet_manager.h"
 
 #include <cmocka.h>
@@ -218,6 +219,90 @@ static void a_sweep_mends_what_smps_wrote(void **state)
 	}
 }
 
+/* Count at each adapter's port the copies of a packet that arrives at `in`. */
+static void flood(const struct port *in, int copies[7 * RING], int cables)
+{
+	const struct node *node = fabric_node(fabric, in->node);
+
+	assert_true(cables <= RING + 1);
+	if (node->type != NODE_SWITCH) {
+		copies[node->first_port]++;
+		return;
+	}
+	for (uint32_t n = NEXT; n <= LAST_ADAPTER; n++)
+		if (n != in->number &&
+		    *fabric_multicast_entry(fabric, node, LID_FIRST_MULTICAST) &
+			    1U << n)
+			flood(fabric_port(fabric, port_of(in->node, n)->peer),
+			      copies, cables + 1);
+}
+
+static void assert_each_receiver_gets_one_copy(const struct sa_group *group)
+{
+	list_for_each(struct sa_member, sender, &group->members, node) {
+		int copies[7 * RING] = { 0 }, wanted[7 * RING] = { 0 };
+
+		list_for_each(struct sa_member, other, &group->members, node)
+			wanted[other->port] =
+				other != sender &&
+				other->join_state & IB_JOIN_STATE_FULL;
+		flood(fabric_port(fabric,
+				  fabric_port(fabric, sender->port)->peer),
+		      copies, 1);
+		assert_memory_equal(copies, wanted, sizeof(wanted));
+	}
+}
+
+static void join_or_leave(struct sa *sa, const struct port *port,
+			  uint8_t join_state, bool joins)
+{
+	ib_member_rec_t record = { sa->groups[0]->record.mgid, sa_gid_of(port),
+				   .scope_state = join_state };
+	struct umad_sa_packet request = {
+		.mad_hdr = { .method = joins ? UMAD_METHOD_SET
+					     : UMAD_SA_METHOD_DELETE,
+			     .attr_id = htobe16(UMAD_SA_ATTR_MCMEMBER_REC) },
+		.comp_mask = IB_MCR_COMPMASK_MGID | IB_MCR_COMPMASK_PORT_GID |
+			     IB_MCR_COMPMASK_JOIN_STATE,
+	};
+	struct umad_sa_packet *response;
+	size_t length;
+
+	memcpy(request.data, &record, sizeof(record));
+	response = sa_answer(sa, &request, &length);
+	assert_false(joins && response->mad_hdr.status);
+	free(response);
+}
+
+static void multicast_trees_follow_their_members(void **state)
+{
+	static struct sa sa;
+	uint64_t seed = 1;
+
+	sa.fabric = fabric;
+	fabric->sm_node = 0;
+	assert_int_equal(subnet_manager_sweep(fabric, 0), 0);
+	assert_int_equal(sa_start(&sa), 0);
+	for (int round = 0; round < 2000; round++) {
+		uint32_t node = random_next(&seed) % RING;
+		struct port *port =
+			adapter(node, FIRST_ADAPTER + random_next(&seed) % 2);
+		uint8_t join_state = random_next(&seed) % 2
+					     ? IB_JOIN_STATE_FULL
+					     : IB_JOIN_STATE_SEND_ONLY;
+
+		port->guid = port->node;
+		join_or_leave(&sa, port, join_state,
+			      random_next(&seed) % 3 == 0);
+		if (round == 1000) {
+			cut(2, NEXT);
+			assert_int_equal(subnet_manager_sweep(fabric, 0), 0);
+			sa_reroute(&sa);
+		}
+		assert_each_receiver_gets_one_copy(sa.groups[0]);
+	}
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -226,6 +311,8 @@ int main(void)
 		cmocka_unit_test_setup(existing_lids_are_kept, build_ring),
 		cmocka_unit_test_setup(cut_cables_are_avoided, build_ring),
 		cmocka_unit_test_setup(a_sweep_mends_what_smps_wrote,
+				       build_ring),
+		cmocka_unit_test_setup(multicast_trees_follow_their_members,
 				       build_ring),
 		cmocka_unit_test_setup(routing_changes_equals_routing_all,
 				       build_ring),

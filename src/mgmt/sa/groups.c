@@ -128,8 +128,8 @@ void sa_reroute(struct sa *sa)
 			sa_route_group(sa, sa->groups[i]);
 }
 
-/* After join states have changed. It frees what is no longer needed. */
-static void update_group(struct query *query, struct sa_group *group)
+/* Free the members, branches and group that are no longer needed. */
+static void prune_group(struct query *query, struct sa_group *group)
 {
 	bool lives = group->permanent;
 
@@ -282,11 +282,13 @@ static void add_member(struct query *query, struct sa_group *group,
 		member = calloc(1, sizeof(*member));
 	if (!member) {
 		query->status = SA_STATUS(NO_RESOURCES);
+		prune_group(query, group);
 		return;
 	}
 	member->port = port;
 	member->join_state |= wanted_state(query);
 	list_append(&group->members, &member->node);
+	sa_route_member(query->sa, group, member);
 	record = member_record(query, group, member);
 	query_add(query, &record);
 }
@@ -304,10 +306,8 @@ static void join(struct query *query)
 		query->status = create_group(query, port, &group);
 	else if (!may_join(query, group, port))
 		query->status = SA_STATUS(REQ_INVALID);
-	if (query->status)
-		return;
-	add_member(query, group, index);
-	update_group(query, group);
+	if (!query->status)
+		add_member(query, group, index);
 }
 
 static void leave(struct query *query)
@@ -328,7 +328,7 @@ static void leave(struct query *query)
 	record.scope_state &= ~JOIN_STATE_MASK | wanted_state(query);
 	query_add(query, &record);
 	member->join_state &= ~wanted_state(query);
-	update_group(query, group);
+	prune_group(query, group);
 }
 
 const struct record_type sa_member_record_type = {

@@ -28,3 +28,6 @@ struct sa_member *sa_find_member(const struct sa_group *group, uint32_t port);
  * work in, it leaves the old tree and returns -ENOMEM.
  */
 int sa_route_group(struct sa *sa, const struct sa_group *group);
+/* Extend the tree for a member that is the newest, or has more join states. */
+void sa_route_member(struct sa *sa, const struct sa_group *group,
+		     const struct sa_member *member);

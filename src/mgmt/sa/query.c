@@ -65,7 +65,7 @@ uint32_t sa_port_by_lid(const struct fabric *fabric, uint16_t lid)
 	return port_with_lid(fabric, journey.arrival);
 }
 
-static bool is_known(const struct fabric *fabric, uint32_t index)
+bool sa_knows_port(const struct fabric *fabric, uint32_t index)
 {
 	uint16_t lid = fabric_port(fabric, index)->lid;
 
@@ -83,7 +83,7 @@ uint32_t sa_port_by_gid(const struct fabric *fabric, const void *gid)
 		if (port->guid == guid &&
 		    (prefix == port->gid_prefix ||
 		     prefix == GID_LINK_LOCAL_PREFIX) &&
-		    is_known(fabric, i))
+		    sa_knows_port(fabric, i))
 			return i;
 	return FABRIC_NONE;
 }
@@ -91,7 +91,7 @@ uint32_t sa_port_by_gid(const struct fabric *fabric, const void *gid)
 uint32_t sa_next_port(const struct fabric *fabric, uint32_t from)
 {
 	for (uint32_t i = from; fabric_port(fabric, i); i++)
-		if (is_known(fabric, i))
+		if (sa_knows_port(fabric, i))
 			return i;
 	return FABRIC_NONE;
 }

@@ -62,10 +62,9 @@ void query_add(struct query *query, const void *record);
 /* Add the record if it matches. */
 void query_offer(struct query *query, const void *record);
 
-/*
- * The SA knows the ports that have a LID and that the SM can reach. These give
- * such a port's index, or FABRIC_NONE. The last gives the first from `from` on.
- */
+/* Whether the valid port `index` has a LID, and the SM can reach it. */
+bool sa_knows_port(const struct fabric *fabric, uint32_t index);
+/* These give such a port, or FABRIC_NONE. The last, the first from `from`. */
 uint32_t sa_port_by_lid(const struct fabric *fabric, uint16_t lid);
 uint32_t sa_port_by_gid(const struct fabric *fabric, const void *gid);
 uint32_t sa_next_port(const struct fabric *fabric, uint32_t from);
