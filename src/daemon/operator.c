@@ -144,9 +144,6 @@ int operator_perform(struct server *server,
 		if (!operate_on(fabric, request, i))
 			continue;
 		notice_link_change(server, i);
-		if (request->type == OPERATION_UNPLUG)
-			notice_link_change(server,
-					   fabric_port(fabric, i)->former_peer);
 		reroute = true;
 	}
 	if (request->type == OPERATION_SET &&

@@ -61,11 +61,7 @@ static bool has_fec_mode(const struct port *near, const struct port *far,
 /* The port that holds the LID which reaches `index`. */
 static struct port *addressed_port(const struct fabric *fabric, uint32_t index)
 {
-	struct port *port = fabric_port(fabric, index);
-	const struct node *node = fabric_node(fabric, port->node);
-
-	return node->type == NODE_SWITCH ? fabric_port(fabric, node->first_port)
-					 : port;
+	return fabric_port(fabric, port_with_lid(fabric, index));
 }
 
 static uint16_t lid_with(const struct port *port,

@@ -142,8 +142,7 @@ static void notices_ready(struct server *server, struct watch *watch)
 int cm_link_open(struct mad_plane *plane, uint32_t port,
 		 struct message_fds *fds)
 {
-	const struct node *node = fabric_node(
-		plane->fabric, fabric_port(plane->fabric, port)->node);
+	const struct node *node = fabric_port_node(plane->fabric, port);
 	struct cm_link *link;
 	int err;
 

@@ -96,8 +96,7 @@ int issm_open(struct mad_plane *plane, uint32_t port, struct message_fds *fds)
 static void description_ready(struct server *server, struct watch *watch)
 {
 	uint32_t port = to_port_file(watch)->port;
-	struct node *node = fabric_node(
-		server->fabric, fabric_port(server->fabric, port)->node);
+	struct node *node = fabric_port_node(server->fabric, port);
 	char text[sizeof(node->description)];
 	ssize_t length;
 

@@ -7,12 +7,10 @@
 
 #define AGENT_CLASS_VERSION 1
 #define CLASS_MELLANOX 0x0a
-#define SMP_ATTRIBUTE_ACCESS_REGISTER 0xff52
 
 static uint16_t smp_answer(struct mad_call *call)
 {
-	if (be16toh(call->mad->mad_hdr.attr_id) ==
-	    SMP_ATTRIBUTE_ACCESS_REGISTER)
+	if (be16toh(call->mad->mad_hdr.attr_id) == ATTRIBUTE_ACCESS_REGISTER)
 		return register_smp_answer(call);
 	return sma_answer(call);
 }

@@ -7,7 +7,7 @@
 struct sma_effects {
 	/* Readers of the model must look again. */
 	bool model_changed;
-	/* A LID or a port's state has, which the built-in SM wants to know. */
+	/* A LID or LMC has changed, which the built-in SM wants to know. */
 	bool addresses_changed;
 	bool description_changed;
 	bool bad_m_key;

@@ -8,7 +8,6 @@
 #include "mgmt/performance/performance.h"
 #include "mgmt/performance/ppcnt.h"
 
-#define ATTRIBUTE_ACCESS_REGISTER 0xff52
 #define SMP_DATA_OFFSET (64 - sizeof(struct umad_hdr))
 #define SMP_DATA_SIZE 64
 /* After the vendor key, which is not checked. */

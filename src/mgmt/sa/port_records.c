@@ -23,8 +23,7 @@ static __be16 lid_of(const struct query *query, uint32_t port)
 
 static const struct node *node_of(const struct query *query, uint32_t port)
 {
-	return fabric_node(query->fabric,
-			   fabric_port(query->fabric, port)->node);
+	return fabric_port_node(query->fabric, port);
 }
 
 /* A switch's LID stands for all of its ports, and an adapter's for one. */
