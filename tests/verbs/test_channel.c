@@ -276,6 +276,17 @@ static void moderation(void)
 	expect_no_notice();
 }
 
+static void a_channel_serves_only_its_context(void)
+{
+	struct ibv_context *other = open_context();
+
+	open_channel();
+	watch_stderr();
+	assert_refused(ibv_create_cq(other, 1, NULL, options.channel, 0), EBADF);
+	expect_line("is no completion channel of this opening");
+	assert_ok(ibv_close_device(other));
+}
+
 const struct test_case cases[] = {
 	CASE(one_event_for_each_arming, 0),
 	CASE(send_completion_wakes_a_sleeper, ANY_TRANSPORT),
@@ -286,5 +297,6 @@ const struct test_case cases[] = {
 	CASE(destroying_a_cq_withdraws_its_events, 0),
 	CASE(ping_pong_between_sleepers, ANY_TRANSPORT),
 	CASE(moderation, 0),
+	CASE(a_channel_serves_only_its_context, IB_ONLY),
 	END_OF_CASES,
 };

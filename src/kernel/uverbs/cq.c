@@ -14,6 +14,8 @@ struct channel {
 	/* Its file and its CQs, counted under the engine's lock. */
 	uint32_t users;
 	uint32_t fork_count;
+	/* That of the opening that made it, which it may outlive. */
+	uint64_t domain;
 };
 
 static void channel_put(struct channel *channel)
@@ -48,6 +50,7 @@ int command_create_comp_channel(struct call *call)
 	channel->file = (struct file){ .ops = &channel_ops, .references = 1 };
 	channel->users = 1;
 	channel->fork_count = engine_fork_count;
+	channel->domain = call->context->hca.domain;
 	fd = call_install(call, &channel->file, &channel->queue,
 			  sizeof(struct ib_uverbs_comp_event_desc));
 	response->fd = fd;
@@ -63,7 +66,7 @@ static struct channel *channel_get(const struct call *call, int fd)
 	file = call->files->get(fd);
 	if (file && file->ops == &channel_ops)
 		channel = container_of(file, struct channel, file);
-	if (channel && channel->fork_count != engine_fork_count)
+	if (channel && channel->domain != call->context->hca.domain)
 		channel = NULL;
 	if (channel) {
 		engine_lock();
@@ -169,8 +172,9 @@ int command_create_cq(struct call *call)
 		if (!channel)
 			return refuse(-EBADF,
 				      "descriptor %d is no completion channel "
-				      "of this process",
-				      request->comp_channel);
+				      "of this opening of %s",
+				      request->comp_channel,
+				      call->context->node->device);
 	}
 	err = create_cq(call, &ring, channel);
 	if (err)
