@@ -225,6 +225,10 @@ static void refused_hash_qps(void)
 	init = hash_attributes(table, HASH_IPV4);
 	init.cap.max_recv_wr = 1;
 	assert_refused(ibv_create_qp_ex(context, &init), EINVAL);
+	init = hash_attributes(table, HASH_IPV4);
+	init.cap.max_send_wr = 1;
+	init.send_cq = end_create()->send_cq;
+	assert_refused(ibv_create_qp_ex(context, &init), EINVAL);
 	assert_int_equal(
 		ibv_modify_qp(hash_qp(table, HASH_IPV4), &attr, IBV_QP_STATE),
 		EOPNOTSUPP);

@@ -24,6 +24,31 @@ static int try_capacity(struct end *end, struct ibv_qp_cap cap)
 	return qp ? ibv_destroy_qp(qp) : errno;
 }
 
+static int try_flags(struct end *end, uint32_t flags)
+{
+	struct ibv_qp_init_attr_ex attr = {
+		.send_cq = end->send_cq,
+		.recv_cq = end->recv_cq,
+		.qp_type = form.type,
+		.comp_mask =
+			IBV_QP_INIT_ATTR_PD | IBV_QP_INIT_ATTR_CREATE_FLAGS,
+		.pd = device()->pd,
+		.create_flags = flags,
+	};
+	struct ibv_qp *qp = ibv_create_qp_ex(device()->context, &attr);
+
+	return qp ? ibv_destroy_qp(qp) : errno;
+}
+
+static void creation_flags(void)
+{
+	struct end *end = end_create();
+
+	assert_int_equal(try_flags(end, IBV_QP_CREATE_BLOCK_SELF_MCAST_LB),
+			 form.type == IBV_QPT_UD ? 0 : EINVAL);
+	assert_int_equal(try_flags(end, IBV_QP_CREATE_CVLAN_STRIPPING), EINVAL);
+}
+
 static void capacities(void)
 {
 	static const struct {
@@ -153,6 +178,8 @@ static void bad_values(void)
 		VALUE(RTR, path_mtu, IBV_MTU_4096 + 1, 0),
 		VALUE(RTR, max_dest_rd_atomic, 17, 0),
 		VALUE(RTR, ah_attr.port_num, 2, 0),
+		VALUE(RTR, ah_attr.static_rate, 1, 0),
+		VALUE(RTR, ah_attr.static_rate, 100, 0),
 		VALUE(RTR, ah_attr.is_global, 0, ROCE_ONLY),
 		VALUE(RTS, max_rd_atomic, 17, 0),
 	};
@@ -367,6 +394,7 @@ static void talks_to_itself(void)
 
 const struct test_case cases[] = {
 	CASE(capacities, ANY_TRANSPORT),
+	CASE(creation_flags, ANY_TRANSPORT | IB_ONLY),
 	CASE(attribute_masks, ANY_TRANSPORT),
 	CASE(transitions, ANY_TRANSPORT),
 	CASE(bad_values, 0),

@@ -296,10 +296,30 @@ static void a_cq_error_spares_a_target(void)
 	assert_ok(ibv_close_xrcd(domain));
 }
 
+static void xrc_and_plain_srqs_do_not_mix(void)
+{
+	struct ibv_xrcd *domain = open_domain(device()->context, -1, O_CREAT);
+	struct inbox inbox = inbox_create(domain);
+	struct ibv_qp_init_attr attr = { .send_cq = inbox.cq,
+					 .recv_cq = inbox.cq,
+					 .srq = inbox.srq,
+					 .qp_type = IBV_QPT_RC };
+
+	assert_refused(ibv_create_qp(inbox.pd, &attr), EINVAL);
+	attr.qp_type = IBV_QPT_XRC_SEND;
+	attr.srq = options.srq = ibv_create_srq(
+		device()->pd, &(struct ibv_srq_init_attr){ .attr = { 8, 1 } });
+	assert_non_null(attr.srq);
+	assert_refused(ibv_create_qp(inbox.pd, &attr), EINVAL);
+	inbox_destroy(&inbox);
+	assert_ok(ibv_close_xrcd(domain));
+}
+
 const struct test_case cases[] = {
 	CASE(every_operation_finds_its_srq, RC | BOTH_APIS),
 	TABLE(is_refused, RC | IB_ONLY, strays),
 	CASE(a_file_names_a_domain, RC),
 	CASE(a_cq_error_spares_a_target, RC | IB_ONLY),
+	CASE(xrc_and_plain_srqs_do_not_mix, RC | IB_ONLY),
 	END_OF_CASES,
 };

@@ -10,6 +10,7 @@
 #define RAW_DRIVER_FLAGS                                                       \
 	(MLX5_QP_FLAG_TUNNEL_OFFLOADS | MLX5_QP_FLAG_TIR_ALLOW_SELF_LB_UC |    \
 	 MLX5_QP_FLAG_TIR_ALLOW_SELF_LB_MC)
+#define RAW_FLAGS (IB_UVERBS_QP_CREATE_SCATTER_FCS | IB_UVERBS_QP_CREATE_CVLAN_STRIPPING)
 #define RECEIVE_MIN_SHIFT 4
 #define USER_INDEX_MAX 0xffffff
 
@@ -64,10 +65,15 @@ static int find_parts(const struct call *call, struct qp_parts *parts)
 			? object_find(context, OBJECT_SRQ, request->srq_handle)
 			: NULL,
 	};
-	return parts->pd && parts->send_cq && parts->receive_cq &&
-			       (parts->srq || !request->is_srq)
-		       ? 0
-		       : -EINVAL;
+	if (!parts->pd || !parts->send_cq || !parts->receive_cq ||
+	    (request->is_srq && !parts->srq))
+		return -EINVAL;
+	if (parts->srq && request->qp_type == IB_UVERBS_QPT_XRC_INI)
+		return refuse(-EINVAL, "an XRC_SEND QP cannot have an SRQ");
+	if (parts->srq && parts->srq->xrc.number)
+		return refuse(-EINVAL,
+			      "an XRC SRQ serves its domain, and is no QP's own");
+	return 0;
 }
 
 static bool is_queue_size(uint32_t count)
@@ -135,13 +141,19 @@ uint8_t rule_flags_of(uint32_t driver_flags)
 			: 0);
 }
 
-static int check_features(const struct call *call, bool raw)
+static int check_features(const struct call *call, int service)
 {
 	const struct ib_uverbs_ex_create_qp *request = call->request;
 	const struct mlx5_ib_create_qp *driver = call->driver_request;
+	bool raw = service == SERVICE_RAW;
 	uint32_t flags = IB_UVERBS_QP_CREATE_BLOCK_MULTICAST_LOOPBACK |
 			 (raw ? IB_UVERBS_QP_CREATE_CVLAN_STRIPPING : 0);
 
+	if (!raw && (request->create_flags &
+		     (service == SERVICE_UD ? RAW_FLAGS : UINT32_MAX)))
+		return refuse(-EINVAL,
+			      "creation flags %#x are not for this type of QP",
+			      request->create_flags);
 	if (request->comp_mask || (request->create_flags & ~flags) ||
 	    (driver->flags & ~(DRIVER_FLAGS | (raw ? RAW_DRIVER_FLAGS : 0))))
 		return -EOPNOTSUPP;
@@ -225,7 +237,7 @@ int command_create_qp(struct call *call)
 		return create_hash_qp(call);
 	if (service < 0)
 		return service;
-	err = check_features(call, service == SERVICE_RAW);
+	err = check_features(call, service);
 	if (!err)
 		err = find_parts(call, &parts);
 	if (!err && parts.send_cq)

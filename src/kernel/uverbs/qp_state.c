@@ -173,6 +173,7 @@ static int check_values(const struct user_qp *user,
 {
 	const struct qp *qp = &user->qp;
 	uint32_t mask = request->attr_mask & attributes_of(qp);
+	uint8_t rate = request->dest.static_rate;
 
 	if (check_range(qp, mask, IBV_QP_CUR_STATE, request->cur_qp_state,
 			qp->state, qp->state) ||
@@ -192,9 +193,13 @@ static int check_values(const struct user_qp *user,
 		return refuse(-EOPNOTSUPP,
 			      "QP %#x: path migration is not supported",
 			      qp->number);
-	return mask & IBV_QP_AV
-		       ? address_check(user->object.context, &request->dest)
-		       : 0;
+	if (!(mask & IBV_QP_AV))
+		return 0;
+	if (rate && (rate < IBV_RATE_2_5_GBPS || rate > IBV_RATE_1200_GBPS))
+		return refuse(-EINVAL,
+			      "QP %#x: static_rate %u is no enum ibv_rate",
+			      qp->number, rate);
+	return address_check(user->object.context, &request->dest);
 }
 
 /* The chip keeps a read depth's logarithm. */

@@ -102,10 +102,11 @@ static int check_request(const struct call *call,
 	const struct mlx5_ib_create_qp_rss *driver = call->driver_request;
 
 	if (request->qp_type != IB_UVERBS_QPT_RAW_PACKET || request->is_srq ||
-	    request->max_recv_wr || request->max_recv_sge ||
+	    request->max_send_wr || request->max_recv_wr ||
+	    request->max_recv_sge ||
 	    request->create_flags || (driver->flags & ~RSS_FLAGS))
 		return refuse(-EINVAL, "a hash QP is a raw packet QP with no "
-				       "receive queue and no flags");
+				       "queues of its own and no flags");
 	if (driver->comp_mask ||
 	    driver->rx_hash_function != MLX5_RX_HASH_FUNC_TOEPLITZ)
 		return refuse(-EOPNOTSUPP,
