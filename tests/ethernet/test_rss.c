@@ -244,7 +244,9 @@ static void objects_in_use_stay(void)
 	add_flow(qp, RULE());
 	assert_int_equal(ibv_destroy_qp(qp), EBUSY);
 	assert_int_equal(ibv_destroy_rwq_ind_table(spread.table), EBUSY);
+	watch_stderr();
 	assert_int_equal(ibv_destroy_wq(spread.queues[3]->wq), EBUSY);
+	expect_line("destroy its indirection tables first");
 	assert_int_equal(ibv_destroy_cq(ibv_cq_ex_to_cq(spread.queues[3]->cq)),
 			 EBUSY);
 	finish();

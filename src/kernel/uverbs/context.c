@@ -101,19 +101,16 @@ void object_destroy(struct object *object, uint32_t *events_read)
 	free(object);
 }
 
-static int refuse_busy(const struct object *used)
+static enum object_type type_of_user(const struct object *used)
 {
-	const char *first = "";
-
-	for (unsigned int type = 0; type < used->type && !*first; type++)
+	for (unsigned int type = 0; type < used->type; type++)
 		list_for_each(struct object, object,
 			      &used->context->objects[type], node)
 			for (unsigned int i = 0; i < OBJECT_MAX_USES; i++)
 				if (object->uses[i] == used)
-					first = kinds[type].name;
-	return refuse(-EBUSY,
-		      "%s %u is still in use, %u times: destroy its %ss first",
-		      kinds[used->type].name, used->handle, used->users, first);
+					return type;
+	/* A table has too many WQs for `uses`, and only counts in `users`. */
+	return OBJECT_TABLE;
 }
 
 int object_destroy_handle(struct context *context, enum object_type type,
@@ -124,7 +121,9 @@ int object_destroy_handle(struct context *context, enum object_type type,
 	if (!object)
 		return -ENOENT;
 	if (object->users)
-		return refuse_busy(object);
+		return refuse(-EBUSY,
+		      "%s %u is still in use, %u times: destroy its %ss first",
+		      kinds[type].name, handle, object->users, kinds[type_of_user(object)].name);
 	object_destroy(object, events_read);
 	return 0;
 }
