@@ -75,6 +75,42 @@ static void parameters_reach_the_peer_and_the_qps(void **state)
 	assert_data_flows(server, client);
 }
 
+static struct ibv_qp_attr advised(struct rdma_cm_id *id, enum ibv_qp_state state)
+{
+	struct ibv_qp_attr attr = { .qp_state = state };
+	int mask;
+
+	assert_ok(rdma_init_qp_attr(id, &attr, &mask));
+	return attr;
+}
+
+/* A program that has its own QP takes these from rdma_init_qp_attr(). */
+static void read_depths_follow_the_last_offer(void **state)
+{
+	struct rdma_cm_id *listener = listen_at(ETHERNET, RDMA_PS_TCP), *server;
+	struct rdma_cm_id *client = route_to(ETHERNET, listener);
+	struct rdma_conn_param *param = without_qp();
+
+	param->responder_resources = 8;
+	param->initiator_depth = 4;
+	assert_ok(rdma_connect(client, param));
+	assert_true(advised(client, IBV_QPS_INIT).qp_access_flags &
+		    IBV_ACCESS_REMOTE_READ);
+	server = expect(passive, RDMA_CM_EVENT_CONNECT_REQUEST, 0)->id;
+	assert_int_equal(advised(server, IBV_QPS_RTR).max_dest_rd_atomic, 4);
+	assert_int_equal(advised(server, IBV_QPS_RTS).max_rd_atomic, 8);
+
+	param = without_qp();
+	param->responder_resources = 1;
+	param->initiator_depth = 2;
+	assert_ok(rdma_accept(server, param));
+	assert_int_equal(advised(server, IBV_QPS_RTR).max_dest_rd_atomic, 1);
+	assert_int_equal(advised(server, IBV_QPS_RTS).max_rd_atomic, 2);
+	expect(active, RDMA_CM_EVENT_CONNECT_RESPONSE, 0);
+	assert_int_equal(advised(client, IBV_QPS_RTR).max_dest_rd_atomic, 2);
+	assert_int_equal(advised(client, IBV_QPS_RTS).max_rd_atomic, 1);
+}
+
 static void the_type_of_service_is_roces_traffic_class(void **state)
 {
 	struct rdma_cm_id *listener = listen_at(ETHERNET, RDMA_PS_TCP);
@@ -232,6 +268,7 @@ int main(void)
 {
 	const struct CMUnitTest cases[] = {
 		ON_BOTH(parameters_reach_the_peer_and_the_qps),
+		CASE(read_depths_follow_the_last_offer),
 		CASE(the_type_of_service_is_roces_traffic_class),
 		ON_BOTH(a_rejection_carries_data),
 		ON_BOTH(destroying_a_request_rejects_it),

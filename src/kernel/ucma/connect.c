@@ -21,6 +21,14 @@ static int send_and_enter(struct id *id, const struct cm_message *message,
 	return err;
 }
 
+static int send_offer(struct id *id, const struct cm_message *message,
+			  enum id_state next)
+{
+	id->responder_resources = message->responder_resources;
+	id->initiator_depth = message->initiator_depth;
+	return send_and_enter(id, message, next);
+}
+
 static int add_private_data(struct cm_message *message, size_t offset,
 			    const void *data, size_t size, const char *call)
 {
@@ -81,7 +89,7 @@ int ucma_connect(struct call *call)
 	if (add_private_data(&request, id_header_size(id), param->private_data,
 			     param->private_data_len, "rdma_connect"))
 		return -EINVAL;
-	return send_and_enter(id, &request, ID_CONNECTING);
+	return send_offer(id, &request, ID_CONNECTING);
 }
 
 static int reject(struct id *id, uint32_t reason, const void *data, size_t size)
@@ -131,7 +139,7 @@ static int accept_request(struct id *id, const struct rdma_ucm_accept *in)
 		return -EINVAL;
 	}
 	id->uid = in->uid;
-	return send_and_enter(id, &reply, is_ud ? ID_ENDED : ID_ACCEPTED);
+	return send_offer(id, &reply, is_ud ? ID_ENDED : ID_ACCEPTED);
 }
 
 /* Without parameters, it is the requester's last word. */

@@ -111,6 +111,9 @@ struct id {
 	uint32_t psn;
 	uint32_t qkey;
 	uint8_t retry_count;
+	/* For this end's QP, by the last REQ or REP in either direction. */
+	uint8_t responder_resources;
+	uint8_t initiator_depth;
 	/* The REQ or REP that the peer sent. */
 	struct cm_message peer;
 

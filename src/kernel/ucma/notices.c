@@ -41,6 +41,13 @@ static struct rdma_ucm_event_resp event_from(const struct id *id,
 	return event;
 }
 
+static void take_offer(struct id *id, const struct cm_message *message)
+{
+	id->peer = *message;
+	id->responder_resources = message->initiator_depth;
+	id->initiator_depth = message->responder_resources;
+}
+
 static const char *objection(const struct id *listener, const struct id *id)
 {
 	struct cm_binding binding = id_binding(listener);
@@ -78,7 +85,7 @@ static void take_request(const struct cm_notice *notice)
 	id->state = ID_REQUESTED;
 	id->space = listener->space;
 	id->qp_type = cm_request_qp_type(request, true);
-	id->peer = *request;
+	take_offer(id, request);
 	id->path = request->path;
 	id->has_route = id->qp_type != IBV_QPT_UD;
 	id->psn = cm_random() & PSN_MASK;
@@ -169,7 +176,7 @@ static void take_message(struct id *id, const struct cm_message *message)
 	case UMAD_CM_ATTR_REP:
 		if (id->state != ID_CONNECTING)
 			break;
-		id->peer = *message;
+		take_offer(id, message);
 		report(id, EVENT_CONNECT_RESPONSE, message, ID_ANSWERED);
 		break;
 	case UMAD_CM_ATTR_RTU:

@@ -77,9 +77,10 @@ static int describe_init(const struct id *id, struct ib_uverbs_qp_attr *attr)
 		return 0;
 	}
 	attr->qp_attr_mask |= IBV_QP_ACCESS_FLAGS;
-	if (id->state >= ID_CONNECTING)
-		attr->qp_access_flags = IBV_ACCESS_REMOTE_WRITE;
-	if (id->peer.initiator_depth)
+	if (id->state < ID_CONNECTING)
+		return 0;
+	attr->qp_access_flags = IBV_ACCESS_REMOTE_WRITE;
+	if (id->responder_resources)
 		attr->qp_access_flags |=
 			IBV_ACCESS_REMOTE_READ | IBV_ACCESS_REMOTE_ATOMIC;
 	return 0;
@@ -96,7 +97,7 @@ static void describe_rtr(const struct id *id, struct ib_uverbs_qp_attr *attr)
 	if (id->qp_type != IBV_QPT_RC && id->qp_type != IBV_QPT_XRC_RECV)
 		return;
 	attr->qp_attr_mask |= IBV_QP_MAX_DEST_RD_ATOMIC | IBV_QP_MIN_RNR_TIMER;
-	attr->max_dest_rd_atomic = id->peer.initiator_depth;
+	attr->max_dest_rd_atomic = id->responder_resources;
 }
 
 static void describe_rts(const struct id *id, struct ib_uverbs_qp_attr *attr)
@@ -116,7 +117,7 @@ static void describe_rts(const struct id *id, struct ib_uverbs_qp_attr *attr)
 		IBV_QP_RETRY_CNT | IBV_QP_RNR_RETRY | IBV_QP_MAX_QP_RD_ATOMIC;
 	attr->retry_cnt = id->retry_count;
 	attr->rnr_retry = id->peer.rnr_retry_count;
-	attr->max_rd_atomic = id->peer.responder_resources;
+	attr->max_rd_atomic = id->initiator_depth;
 }
 
 int ucma_init_qp_attr(struct call *call)
