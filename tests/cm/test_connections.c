@@ -75,7 +75,8 @@ static void parameters_reach_the_peer_and_the_qps(void **state)
 	assert_data_flows(server, client);
 }
 
-static struct ibv_qp_attr advised(struct rdma_cm_id *id, enum ibv_qp_state state)
+static struct ibv_qp_attr advised(struct rdma_cm_id *id,
+				  enum ibv_qp_state state)
 {
 	struct ibv_qp_attr attr = { .qp_state = state };
 	int mask;

@@ -282,7 +282,8 @@ static void a_channel_serves_only_its_context(void)
 
 	open_channel();
 	watch_stderr();
-	assert_refused(ibv_create_cq(other, 1, NULL, options.channel, 0), EBADF);
+	assert_refused(ibv_create_cq(other, 1, NULL, options.channel, 0),
+		       EBADF);
 	expect_line("is no completion channel of this opening");
 	assert_ok(ibv_close_device(other));
 }

@@ -22,7 +22,7 @@ static int send_and_enter(struct id *id, const struct cm_message *message,
 }
 
 static int send_offer(struct id *id, const struct cm_message *message,
-			  enum id_state next)
+		      enum id_state next)
 {
 	id->responder_resources = message->responder_resources;
 	id->initiator_depth = message->initiator_depth;

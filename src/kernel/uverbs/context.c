@@ -122,8 +122,10 @@ int object_destroy_handle(struct context *context, enum object_type type,
 		return -ENOENT;
 	if (object->users)
 		return refuse(-EBUSY,
-		      "%s %u is still in use, %u times: destroy its %ss first",
-		      kinds[type].name, handle, object->users, kinds[type_of_user(object)].name);
+			      "%s %u is still in use, %u times: destroy its "
+			      "%ss first",
+			      kinds[type].name, handle, object->users,
+			      kinds[type_of_user(object)].name);
 	object_destroy(object, events_read);
 	return 0;
 }

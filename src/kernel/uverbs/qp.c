@@ -10,7 +10,8 @@
 #define RAW_DRIVER_FLAGS                                                       \
 	(MLX5_QP_FLAG_TUNNEL_OFFLOADS | MLX5_QP_FLAG_TIR_ALLOW_SELF_LB_UC |    \
 	 MLX5_QP_FLAG_TIR_ALLOW_SELF_LB_MC)
-#define RAW_FLAGS (IB_UVERBS_QP_CREATE_SCATTER_FCS | IB_UVERBS_QP_CREATE_CVLAN_STRIPPING)
+#define RAW_FLAGS                                                              \
+	(IB_UVERBS_QP_CREATE_SCATTER_FCS | IB_UVERBS_QP_CREATE_CVLAN_STRIPPING)
 #define RECEIVE_MIN_SHIFT 4
 #define USER_INDEX_MAX 0xffffff
 
@@ -71,8 +72,9 @@ static int find_parts(const struct call *call, struct qp_parts *parts)
 	if (parts->srq && request->qp_type == IB_UVERBS_QPT_XRC_INI)
 		return refuse(-EINVAL, "an XRC_SEND QP cannot have an SRQ");
 	if (parts->srq && parts->srq->xrc.number)
-		return refuse(-EINVAL,
-			      "an XRC SRQ serves its domain, and is no QP's own");
+		return refuse(
+			-EINVAL,
+			"an XRC SRQ serves its domain, and is no QP's own");
 	return 0;
 }
 

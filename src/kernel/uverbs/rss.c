@@ -103,8 +103,8 @@ static int check_request(const struct call *call,
 
 	if (request->qp_type != IB_UVERBS_QPT_RAW_PACKET || request->is_srq ||
 	    request->max_send_wr || request->max_recv_wr ||
-	    request->max_recv_sge ||
-	    request->create_flags || (driver->flags & ~RSS_FLAGS))
+	    request->max_recv_sge || request->create_flags ||
+	    (driver->flags & ~RSS_FLAGS))
 		return refuse(-EINVAL, "a hash QP is a raw packet QP with no "
 				       "queues of its own and no flags");
 	if (driver->comp_mask ||
