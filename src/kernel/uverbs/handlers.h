@@ -21,8 +21,16 @@ void device_close_registers(struct context *context);
 #define DEVICE_MEMORY_PAGES 256
 uint8_t *device_memory_of(const struct context *context);
 
-/* import.c */
+/* event_file.c */
 int method_alloc_event_file(struct call *call);
+/*
+ * The one that attribute `id` names, with a reference; or NULL for the file
+ * that the context was opened with. Both drop the lock.
+ */
+struct event_file *event_file_get(const struct call *call, uint16_t id);
+void event_file_put(struct event_file *events);
+
+/* creation.c */
 /* The methods that create a CQ, SRQ, QP or WQ. Others are not supported. */
 int method_create_queue(struct call *call);
 

@@ -62,3 +62,11 @@ struct user_wq {
 	struct object object;
 	struct qp qp;
 };
+
+/* It outlives its file while queues raise events on it. */
+struct event_file {
+	struct object object;
+	/* Holds a reference to the context's. */
+	struct file file;
+	struct port_listener listener;
+};

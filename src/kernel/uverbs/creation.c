@@ -1,19 +1,11 @@
 /*
- * What ibv_import_device() needs: a file of its own for async events, and the
- * methods that create queues, because only they can name that file. Each of
- * those is put as the command that does the same.
+ * The methods that create queues, which libibverbs tries before the commands.
+ * Only they can name a file for async events. Each is put as the command that
+ * does the same.
  */
 #include "kernel/uverbs/handlers.h"
 
 #define MAX_FIELDS 12
-
-/* It outlives its file while queues raise events on it. */
-struct event_file {
-	struct object object;
-	/* Holds a reference to the context's. */
-	struct file file;
-	struct port_listener listener;
-};
 
 /* Where an attribute's value is in a command's request or response. */
 struct field {
@@ -139,74 +131,6 @@ static const struct creation creations[] = {
 	},
 };
 
-static void destroy_event_file(struct object *object, uint32_t *events_read)
-{
-	event_queue_close(&container_of(object, struct event_file, object)
-				   ->listener.queue);
-}
-
-static void release_event_file(struct file *file)
-{
-	struct event_file *events = container_of(file, struct event_file, file);
-	struct context *context = events->object.context;
-
-	if (context_is_inherited(context))
-		return;
-	engine_lock();
-	list_remove(&context->hca.listeners, &events->listener.node);
-	if (!events->object.users)
-		object_destroy(&events->object, NULL);
-	engine_unlock();
-	file_put(&context->file);
-}
-
-static const struct file_ops event_file_ops = { .release = release_event_file };
-
-int method_alloc_event_file(struct call *call)
-{
-	struct ib_uverbs_attr *result =
-		call_attribute(call, UVERBS_ATTR_ASYNC_EVENT_ALLOC_FD_HANDLE);
-	struct context *context = call->context;
-	struct event_file *events;
-	int fd;
-
-	if (!result)
-		return -EINVAL;
-	events = object_create(context, OBJECT_EVENT_FILE, sizeof(*events));
-	if (!events)
-		return -ENOMEM;
-	events->object.destroy = destroy_event_file;
-	events->file = (struct file){ .ops = &event_file_ops, .references = 1 };
-	file_get(&context->file);
-	list_append(&context->hca.listeners, &events->listener.node);
-	fd = call_install(call, &events->file, &events->listener.queue,
-			  sizeof(struct ib_uverbs_async_event_desc));
-	result->data = MAX(fd, 0);
-	return MIN(fd, 0);
-}
-
-/* With a reference, or NULL for the file that the context was opened with. */
-static struct file *find_event_file(const struct call *call, uint16_t id)
-{
-	struct file *file;
-	uint64_t fd;
-
-	if (list_is_empty(&call->context->hca.listeners) ||
-	    call_read_number(call, id, &fd))
-		return NULL;
-	engine_unlock();
-	file = call->files->get((int)fd);
-	if (file &&
-	    (file->ops != &event_file_ops ||
-	     container_of(file, struct event_file, file)->object.context !=
-		     call->context)) {
-		file_put(file);
-		file = NULL;
-	}
-	engine_lock();
-	return file;
-}
-
 static const struct field *find_field(const struct field *fields, uint16_t id)
 {
 	for (; fields->size; fields++)
@@ -275,20 +199,15 @@ static int run(struct call *call, const struct creation *creation,
 int method_create_queue(struct call *call)
 {
 	const struct creation *creation = creations;
-	struct file *file;
+	struct event_file *events;
 	int err;
 
 	while (creation->object != call->header->object_id ||
 	       creation->method != call->header->method_id)
 		if (++creation == creations + ARRAY_SIZE(creations))
 			return -EPROTONOSUPPORT;
-	file = find_event_file(call, creation->event_file);
-	err = run(call, creation,
-		  file ? container_of(file, struct event_file, file) : NULL);
-	if (file) {
-		engine_unlock();
-		file_put(file);
-		engine_lock();
-	}
+	events = event_file_get(call, creation->event_file);
+	err = run(call, creation, events);
+	event_file_put(events);
 	return err;
 }
