@@ -129,22 +129,37 @@ int call_read_number(const struct call *call, uint16_t id, uint64_t *value)
 	return 0;
 }
 
+/* GCC would turn memcpy() and memset() into `rep`s, which are slow to start. */
+static void copy_padded(uint8_t *to, size_t room, const void *from, size_t size)
+{
+	size = MIN(size, room);
+	memmove(to, from, size);
+	explicit_bzero(to + size, room - size);
+}
+
+void call_buffer_clear(struct call_buffer *buffer, size_t size)
+{
+	buffer->size = size;
+	buffer->original = NULL;
+	explicit_bzero(buffer->bytes, sizeof(buffer->bytes));
+}
+
 int call_read(const struct call *call, uint16_t id, struct call_buffer *buffer)
 {
 	const struct ib_uverbs_attr *attribute = call_attribute(call, id);
-	const void *data;
 
-	*buffer = (struct call_buffer){ 0 };
-	if (!attribute)
+	if (!attribute) {
+		call_buffer_clear(buffer, 0);
 		return 0;
-	data = attribute->len <= sizeof(attribute->data)
-		       ? (const void *)&attribute->data
-		       : to_pointer(attribute->data);
-	if (!data)
-		return -EFAULT;
+	}
 	buffer->size = attribute->len;
-	buffer->original = data;
-	memcpy(buffer->bytes, data, MIN(buffer->size, sizeof(buffer->bytes)));
+	buffer->original = attribute->len <= sizeof(attribute->data)
+				   ? (const void *)&attribute->data
+				   : to_pointer(attribute->data);
+	if (!buffer->original)
+		return -EFAULT;
+	copy_padded(buffer->bytes, sizeof(buffer->bytes), buffer->original,
+		    buffer->size);
 	return 0;
 }
 
@@ -159,9 +174,7 @@ int call_write(const struct call *call, uint16_t id, const void *data,
 	to = to_pointer(attribute->data);
 	if (!to)
 		return -EFAULT;
-	size = MIN(size, attribute->len);
-	memcpy(to, data, size);
-	memset(to + size, 0, attribute->len - size);
+	copy_padded(to, attribute->len, data, size);
 	attribute->flags |= UVERBS_ATTR_F_VALID_OUTPUT;
 	return 0;
 }

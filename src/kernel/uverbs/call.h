@@ -21,6 +21,9 @@ struct call_buffer {
 	const uint8_t *original;
 };
 
+/* Make it an output, of which the program has room for `size` bytes. */
+void call_buffer_clear(struct call_buffer *buffer, size_t size);
+
 struct call {
 	struct context *context;
 	const struct file_table *files;

@@ -132,7 +132,7 @@ int call_command(struct call *call, uint64_t number,
 		 const struct call_buffer *request,
 		 struct call_buffer *response)
 {
-	struct call_buffer driver_request, driver_response = { 0 };
+	struct call_buffer driver_request, driver_response;
 	const struct command *command = find(number);
 	int err;
 
@@ -145,6 +145,7 @@ int call_command(struct call *call, uint64_t number,
 		return -EFAULT;
 	call->response_size = response->size;
 	call->driver_response_size = output_size(call, UVERBS_ATTR_UHW_OUT);
+	call_buffer_clear(&driver_response, call->driver_response_size);
 	if (request->size < command->request_size ||
 	    response->size < command->response_size)
 		return -ENOSPC;
@@ -177,14 +178,13 @@ int call_command(struct call *call, uint64_t number,
 
 int method_invoke_write(struct call *call)
 {
-	struct call_buffer request, response = {
-		.size = output_size(call, UVERBS_ATTR_CORE_OUT),
-	};
+	struct call_buffer request, response;
 	uint64_t number;
 	int err;
 
 	if (call_read_number(call, UVERBS_ATTR_WRITE_CMD, &number))
 		return -EINVAL;
+	call_buffer_clear(&response, output_size(call, UVERBS_ATTR_CORE_OUT));
 	err = call_read(call, UVERBS_ATTR_CORE_IN, &request);
 	if (!err)
 		err = call_command(call, number, &request, &response);

@@ -42,9 +42,11 @@ void *object_create(struct context *context, enum object_type type, size_t size)
 		return refuse(NULL, "%s has %u %ss, which is its limit",
 			      context->node->device, kinds[type].limit,
 			      kinds[type].name);
-	object = calloc(1, size);
+	/* glibc's calloc() goes past the thread's cache, and takes a lock. */
+	object = malloc(size);
 	if (!object)
 		return NULL;
+	explicit_bzero(object, size);
 	/* The fork may have caught another thread changing the free list. */
 	if (fork_count != engine_fork_count)
 		object_handles.free_count = 0;
