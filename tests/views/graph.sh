@@ -50,6 +50,22 @@ test_load_errors_and_state() {
 	assert_equal "$(count "$RED")" 1
 }
 
+test_an_interval_blames_what_rose() {
+	local discards=0 watcher
+
+	softhca up
+	softhca counter set mlx5_0/1 symbol_error 1000000
+	softhca graph --interval 0.3 -w picture.dot &
+	watcher=$!
+	until has_ended "$watcher"; do
+		softhca counter set mlx5_0/1 port_xmit_discards $((++discards))
+		sleep 0.02
+	done
+	wait "$watcher"
+	assert_lacks "$(<picture.dot)" symbol_error
+	assert_matches "$(<picture.dot)" 'node0/mlx5_0/1: [0-9]{1,3} error.* port_xmit_discards'
+}
+
 test_route_in_a_large_fabric() {
 	local ends=(node0001/mlx5_0/1 node0600/mlx5_0/1) width height
 

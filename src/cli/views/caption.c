@@ -65,7 +65,7 @@ void put_caption(const struct picture *picture, FILE *out)
 	for (uint32_t i = 0; i < picture->cable_count; i++) {
 		const struct cable *cable = &picture->cables[i];
 
-		if ((!cable->state && !cable->troubles) ||
+		if ((!cable->state && !cable->reading.troubles) ||
 		    listed++ >= FEW_CABLES)
 			continue;
 		fprintf(out, "\t\t<tr><td><font color=\"%s\">",

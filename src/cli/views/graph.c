@@ -102,8 +102,8 @@ static bool draw(struct picture *picture, uint64_t interval, const char *path,
 			      picture->cable_count, SVG_MAX_CABLES);
 	if (path && strcmp(path, "-") && !freopen(path, "w", stdout))
 		return refuse(false, "cannot write %s: %m", path);
-	if (interval)
-		picture_watch(picture, interval);
+	if (!picture_measure(picture, interval))
+		return refuse(false, "memory has run out");
 	if (!as_dot)
 		return write_svg(picture);
 	picture_write_dot(picture, stdout);

@@ -21,12 +21,12 @@ const struct shade down_shade = { "#000000", "#505050", "white", 2 };
 const struct shade *shade_of(const struct picture *picture,
 			     const struct cable *cable)
 {
-	uint64_t bytes = MAX(cable->bytes[0], cable->bytes[1]);
+	uint64_t bytes = cable_load(cable);
 	size_t step;
 
 	if (cable->state)
 		return &down_shade;
-	if (cable->troubles)
+	if (cable->reading.troubles)
 		return &trouble_shade;
 	if (!bytes)
 		return &load_shades[0];
@@ -81,10 +81,11 @@ void put_condition(const struct cable *cable, FILE *out)
 {
 	if (cable->state)
 		fputs(cable->state, out);
-	else if (cable->troubles)
-		fprintf(out, "%" PRIu64 " %s %s", cable->troubles,
-			cable->troubles > 1 ? "errors, mostly" : "error,",
-			cable->cause ?: "cleared since");
+	else if (cable->reading.troubles)
+		fprintf(out, "%" PRIu64 " %s %s", cable->reading.troubles,
+			cable->reading.troubles > 1 ? "errors, mostly"
+						    : "error,",
+			cable->reading.cause);
 	else
 		fputs("ACTIVE", out);
 }
@@ -94,9 +95,9 @@ void put_tooltip(const struct picture *picture, const struct cable *cable,
 {
 	fputs("tooltip=\"", out);
 	put_ends(picture, cable, out);
-	put_load(picture, (double)cable->bytes[0], out);
+	put_load(picture, (double)cable->reading.bytes[0], out);
 	fputs(" there, ", out);
-	put_load(picture, (double)cable->bytes[1], out);
+	put_load(picture, (double)cable->reading.bytes[1], out);
 	fputs(" back; ", out);
 	put_condition(cable, out);
 	fputc('"', out);

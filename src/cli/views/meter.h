@@ -20,9 +20,26 @@ struct reading {
 	const char *cause;
 };
 
-/* With `cable_only`, what the adapter's transport counts is left out. */
-struct reading meter_read_port(const struct fabric *fabric, uint32_t port,
-			       bool cable_only);
+struct reading meter_read_port(const struct fabric *fabric, uint32_t port);
+
+struct cable_reading {
+	/* What each end has sent. */
+	uint64_t bytes[2];
+	/* Errors and drops at both ends, without those of the transport. */
+	uint64_t troubles;
+	/* The name of the counter that has most of them. */
+	const char *cause;
+};
+
+/* Where the counters of a cable's ends stood. */
+struct cable_marks {
+	uint64_t at[2][COUNTER_STORED];
+};
+
+/* What has happened since `marks`, which are moved. Zeroes give the totals. */
+struct cable_reading meter_read_cable(const struct fabric *fabric,
+				      const uint32_t ports[2],
+				      struct cable_marks *marks);
 
 static inline uint64_t reading_troubles(const struct reading *reading)
 {

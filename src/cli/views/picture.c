@@ -44,38 +44,22 @@ static void find_cables(struct picture *picture)
 	}
 }
 
-/* What the cable holds is taken off, so a second call leaves the rise. */
-static void read_cable(const struct fabric *fabric, struct cable *cable)
+/* `marks` has an entry for each cable, or is NULL for the totals. */
+static void read_cables(struct picture *picture, struct cable_marks *marks)
 {
-	uint64_t troubles[2];
-	const char *causes[2];
+	const struct fabric *fabric = picture->fabric;
 
-	cable->state = NULL;
-	for (int end = 0; end < 2; end++) {
-		uint32_t port = cable->ports[end];
-		struct reading reading = meter_read_port(fabric, port, true);
-
-		cable->bytes[end] = meter_rise(
-			cable->bytes[end], reading.total[METRIC_SENT_BYTES]);
-		troubles[end] = reading_troubles(&reading);
-		causes[end] = reading.cause;
-		cable->state =
-			cable->state ?: state_of(fabric_port(fabric, port));
-	}
-	cable->troubles =
-		meter_rise(cable->troubles, troubles[0] + troubles[1]);
-	cable->cause = causes[troubles[1] > troubles[0]];
-}
-
-static void read_cables(struct picture *picture)
-{
 	picture->busiest = 0;
 	for (uint32_t i = 0; i < picture->cable_count; i++) {
 		struct cable *cable = &picture->cables[i];
 
-		read_cable(picture->fabric, cable);
-		picture->busiest = MAX(picture->busiest,
-				       MAX(cable->bytes[0], cable->bytes[1]));
+		cable->reading = meter_read_cable(
+			fabric, cable->ports,
+			marks ? &marks[i] : &(struct cable_marks){ 0 });
+		cable->state = state_of(fabric_port(fabric, cable->ports[0]))
+				       ?: state_of(fabric_port(
+						  fabric, cable->ports[1]));
+		picture->busiest = MAX(picture->busiest, cable_load(cable));
 	}
 }
 
@@ -107,18 +91,29 @@ bool picture_take(struct picture *picture)
 	picture_arrange(picture);
 	if (picture->route)
 		mark_route(picture, &picture->route->route);
-	read_cables(picture);
 	return true;
 }
 
-void picture_watch(struct picture *picture, uint64_t interval)
+bool picture_measure(struct picture *picture, uint64_t interval)
 {
 	struct timespec pause = to_timespec(interval);
-	uint64_t start = clock_now();
+	struct cable_marks *marks;
+	uint64_t start;
 
+	if (!interval) {
+		read_cables(picture, NULL);
+		return true;
+	}
+	marks = calloc(picture->cable_count + 1, sizeof(*marks));
+	if (!marks)
+		return false;
+	start = clock_now();
+	read_cables(picture, marks);
 	nanosleep(&pause, NULL);
-	read_cables(picture);
 	picture->seconds = (double)(clock_now() - start) / SECOND;
+	read_cables(picture, marks);
+	free(marks);
+	return true;
 }
 
 void picture_free(struct picture *picture)

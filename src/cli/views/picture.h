@@ -9,11 +9,7 @@
 struct cable {
 	/* The first is on the higher tier, so on a switch if either is. */
 	uint32_t ports[2];
-	/* What each of them has sent. */
-	uint64_t bytes[2];
-	/* Errors and drops at both ends. */
-	uint64_t troubles;
-	const char *cause;
+	struct cable_reading reading;
 	/* What it is instead of ACTIVE, or NULL. */
 	const char *state;
 	bool on_route;
@@ -53,13 +49,22 @@ struct picture {
 };
 
 /*
- * The caller fills in `fabric`, `name` and `route`. Returns false when memory
- * has run out; free the picture either way.
+ * Find the cables. The caller fills in `fabric`, `name` and `route`. Returns
+ * false when memory has run out; free the picture either way.
  */
 bool picture_take(struct picture *picture);
-/* Keep only what happens in the next `interval` nanoseconds. */
-void picture_watch(struct picture *picture, uint64_t interval);
+/*
+ * Read what happens on them in the next `interval` nanoseconds, or their totals
+ * for 0. Returns false when memory has run out.
+ */
+bool picture_measure(struct picture *picture, uint64_t interval);
 void picture_free(struct picture *picture);
+
+/* The bytes of its busier direction. */
+static inline uint64_t cable_load(const struct cable *cable)
+{
+	return MAX(cable->reading.bytes[0], cable->reading.bytes[1]);
+}
 
 static inline uint32_t picture_node_at(const struct picture *picture,
 				       uint32_t port)

@@ -31,7 +31,7 @@ static void add_ports(struct sample *sample)
 			&(struct row){
 				.number = i,
 				.port = i,
-				.reading = meter_read_port(fabric, i, false),
+				.reading = meter_read_port(fabric, i),
 			});
 }
 
