@@ -16,8 +16,7 @@ static void print_end(const struct fabric *fabric, uint32_t index)
 		printf(" \"%s\"", node_description(node, description));
 }
 
-static int print_route(const struct fabric *fabric, const struct route *route,
-		       uint32_t to)
+static void print_route(const struct fabric *fabric, const struct route *route)
 {
 	for (uint32_t i = 0; i < route->cable_count; i++) {
 		print_end(fabric, route->egress[i]);
@@ -26,11 +25,6 @@ static int print_route(const struct fabric *fabric, const struct route *route,
 		putchar('\n');
 	}
 	fflush(stdout);
-	if (route->dest == to)
-		return EXIT_SUCCESS;
-	return refuse(EXIT_FAILURE,
-		      "there is no route: packets are lost after %u cables",
-		      route->cable_count);
 }
 
 static int route_main(const struct arguments *arguments)
@@ -47,7 +41,8 @@ static int route_main(const struct arguments *arguments)
 	    target_attach_current(&target, &fabric, &host) ||
 	    !route_between(fabric, host, words[0], words[1], &named))
 		return EXIT_FAILURE;
-	return print_route(fabric, &named.route, named.to);
+	print_route(fabric, &named.route);
+	return route_arrives(fabric, &named) ? EXIT_SUCCESS : EXIT_FAILURE;
 }
 
 const struct command route_command = {

@@ -13,3 +13,6 @@ struct named_route {
 /* Each end is a PORT or a LID. Returns false after a line that says why. */
 bool route_between(const struct fabric *fabric, uint32_t host, const char *from,
 		   const char *to, struct named_route *named);
+/* Returns false after a line that says where packets are lost, or why. */
+bool route_arrives(const struct fabric *fabric,
+		   const struct named_route *named);

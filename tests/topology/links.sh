@@ -31,6 +31,9 @@ test_a_host_keeps_its_lid_while_cut_off() {
 	softhca run --host b softhca link mlx5_1/1 down
 	softhca run --host c true
 	assert_status 1 softhca route mlx5_0/1 b/mlx5_0/1
+	assert_matches "$stderr" 'there is no route: .*/mlx5_0/1 is DOWN'
+	assert_status 1 softhca route mlx5_1/1 b/mlx5_0/1
+	assert_contains "$stderr" 'one end is InfiniBand, and the other Ethernet'
 	softhca link b/mlx5_0 up
 	softhca link b/mlx5_1/1 up
 	assert_equal "$(query '[.hosts[1].devices[].ports[] | .state, .lid]')" \

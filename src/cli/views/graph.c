@@ -42,9 +42,8 @@ static bool find_route(const struct fabric *fabric, uint32_t host,
 	snprintf(from, sizeof(from), "%.*s", (int)(comma - ends), ends);
 	if (!route_between(fabric, host, from, comma + 1, route))
 		return false;
-	if (route->route.dest != route->to)
-		log_line("there is no route: packets are lost after %u cables",
-			 route->route.cable_count);
+	/* A broken one is drawn too. */
+	route_arrives(fabric, route);
 	return true;
 }
 
