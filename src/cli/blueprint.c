@@ -2,6 +2,7 @@
 
 #include "base/log.h"
 #include "cli/command.h"
+#include "cli/number.h"
 #include "daemon/topology/generate.h"
 #include "daemon/topology/net_file.h"
 
@@ -15,11 +16,15 @@ int blueprint_load(struct blueprint *blueprint,
 	const char *name = arguments->option[OPTION_TOPOLOGY];
 	const char *count = arguments->option[OPTION_ADAPTERS];
 	bool generated = name && topology_is_generated(name);
-	uint32_t adapters = count ? strtoul(count, NULL, 10) : generated;
+	uint64_t adapters = generated;
 	int status;
 
 	*blueprint = (struct blueprint){ .fd = -1,
 					 .sm = arguments->option[OPTION_SM] };
+	if (count && !parse_whole(count, 1, HOST_MAX_ADAPTERS, &adapters))
+		return refuse(EXIT_USAGE,
+			      "--adapters must be from 1 to %d, not '%s'",
+			      HOST_MAX_ADAPTERS, count);
 	if (count && !generated)
 		return refuse(EXIT_USAGE, "--adapters goes with --topology "
 					  "fat-tree:HOSTS or torus:XxYxZ");

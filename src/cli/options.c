@@ -25,16 +25,6 @@ static bool check_host(const char *pattern)
 	return !host_name_expand(pattern, name);
 }
 
-static bool check_adapters(const char *text)
-{
-	char *end;
-	long count = strtol(text, &end, 10);
-
-	return (!*end && count >= 1 && count <= HOST_MAX_ADAPTERS) ||
-	       refuse(false, "--adapters must be from 1 to %d, not '%s'",
-		      HOST_MAX_ADAPTERS, text);
-}
-
 static bool check_sm(const char *name)
 {
 	return !strcmp(name, "builtin") || !strcmp(name, "none") ||
@@ -69,8 +59,7 @@ static const struct option_info {
 	[OPTION_TOPOLOGY] = { "topology", "FILE",
 			      "a file, fat-tree:HOSTS or torus:XxYxZ" },
 	[OPTION_ADAPTERS] = { "adapters", "N",
-			      "adapters on each generated host (default: 1)",
-			      check_adapters },
+			      "adapters on each generated host (default: 1)" },
 	[OPTION_SM] = { "sm", "WHICH",
 			"the subnet manager: builtin (default) or none",
 			check_sm },

@@ -38,9 +38,7 @@ static json_t *describe_traffic(const struct fabric *fabric, uint32_t port)
 		uint64_t value = counter_read(fabric, port, rows[i].counter);
 
 		value = MIN(value, (uint64_t)INT64_MAX / rows[i].unit);
-		json_object_set_new(
-			traffic, rows[i].key,
-			json_integer((json_int_t)value * rows[i].unit));
+		set_integer(traffic, rows[i].key, value * rows[i].unit);
 	}
 	return traffic;
 }

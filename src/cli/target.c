@@ -1,10 +1,12 @@
 #include "cli/target.h"
 
 #include <errno.h>
+#include <poll.h>
 #include <stdlib.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/log.h"
 #include "cli/self.h"
 #include "daemon/directory.h"
@@ -149,6 +151,15 @@ int target_start(struct target *target, const struct blueprint *blueprint,
 		close(target->socket);
 	}
 	return target_report(target, -EPIPE);
+}
+
+bool target_has_ended(const struct target *target, uint64_t patience)
+{
+	/* The daemon never speaks first, so any event means that it is gone. */
+	struct pollfd daemon = { target->socket, POLLIN };
+	struct timespec timeout = to_timespec(patience);
+
+	return ppoll(&daemon, 1, &timeout, NULL) > 0;
 }
 
 void target_allow_seconds(const struct target *target, int seconds)

@@ -28,6 +28,8 @@ int target_connect(struct target *target, const struct arguments *arguments);
 int target_start(struct target *target, const struct blueprint *blueprint,
 		 enum request_type keep, const struct message_fds *give);
 
+/* It waits for the end for up to `patience` nanoseconds, or until a signal. */
+bool target_has_ended(const struct target *target, uint64_t patience);
 /* Wait this long for each later reply. */
 void target_allow_seconds(const struct target *target, int seconds);
 /* Explain an error of daemon_call() that it has not. Returns `err`. */

@@ -31,7 +31,7 @@ bool captured_run_start(struct target *target, const char *path)
 	if (child <= 0)
 		return !child;
 	supervisor_close_others(
-		(int[]){ recorder.socket, recorder.memory, recorder.file.fd },
+		(int[]){ target->socket, recorder.memory, recorder.file.fd },
 		3);
 	errno = pthread_create(&thread, NULL, record, &recorder);
 	if (errno)

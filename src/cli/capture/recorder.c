@@ -3,7 +3,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
-#include <poll.h>
 
 #include "base/futex.h"
 #include "base/log.h"
@@ -56,7 +55,7 @@ bool recorder_start(struct recorder *recorder, struct target *target)
 	    !open_output(recorder))
 		return false;
 	recorder->fabric = fabric;
-	recorder->socket = target->socket;
+	recorder->target = target;
 	recorder->epoch = clock_read(CLOCK_REALTIME) - clock_now();
 	give.fd[0] = self_open_pidfd();
 	if (give.fd[0] < 0)
@@ -206,14 +205,6 @@ static bool write_until(struct recorder *recorder, uint64_t horizon)
 	return wrote;
 }
 
-static bool fabric_has_ended(const struct recorder *recorder)
-{
-	/* The daemon never speaks first. */
-	struct pollfd socket = { recorder->socket, POLLIN };
-
-	return poll(&socket, 1, 0) > 0;
-}
-
 static void rest(struct recorder *recorder)
 {
 	pcapng_flush(&recorder->file);
@@ -230,7 +221,7 @@ bool recorder_run(struct recorder *recorder)
 	while (!load_relaxed(&recorder->stopping) && !is_full(recorder)) {
 		if (write_until(recorder, find_horizon(recorder)))
 			continue;
-		if (fabric_has_ended(recorder))
+		if (target_has_ended(recorder->target, 0))
 			break;
 		rest(recorder);
 	}

@@ -12,8 +12,8 @@ struct recorder {
 	uint64_t packet_limit;
 
 	bool stopping;
+	const struct target *target;
 	const struct fabric *fabric;
-	int socket;
 	int memory;
 	struct capture_area *area;
 	uint64_t packets;
@@ -31,7 +31,10 @@ struct recorder {
 	struct pcapng file;
 };
 
-/* From here on, packets are kept. It lasts no longer than this process. */
+/*
+ * From here on, packets are kept. It lasts no longer than this process, and
+ * `target` must last as long.
+ */
 bool recorder_start(struct recorder *recorder, struct target *target);
 /*
  * Write them until told to stop, or until the limit, the fabric or the output

@@ -56,8 +56,9 @@ static json_t *read_all(const struct fabric *fabric, uint32_t port)
 		for (enum counter counter = 0; counter < COUNTER_COUNT;
 		     counter++)
 			if (counter_infos[counter].group == order[i])
-				view_add(values, counter_infos[counter].name,
-					 counter_read(fabric, port, counter));
+				set_integer(
+					values, counter_infos[counter].name,
+					counter_read(fabric, port, counter));
 	return values;
 }
 
@@ -82,7 +83,7 @@ static int get(const struct arguments *arguments, const char *port_text,
 		return EXIT_SUCCESS;
 	}
 	values = json_object();
-	view_add(values, name, counter_read(fabric, port, counter));
+	set_integer(values, name, counter_read(fabric, port, counter));
 	return view_print(values, arguments);
 }
 

@@ -41,9 +41,9 @@ static json_t *decode(const struct counter_field *layout,
 		     lane++) {
 			snprintf(name, sizeof(name), "%s_lane%u", field->name,
 				 lane);
-			view_add(values, field->lanes ? name : field->name,
-				 bit_range_get(counter_set,
-					       field_range(field, lane)));
+			set_integer(values, field->lanes ? name : field->name,
+				    bit_range_get(counter_set,
+						  field_range(field, lane)));
 		}
 	}
 	return values;

@@ -5,11 +5,11 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <ftw.h>
-#include <poll.h>
 #include <stdio.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/log.h"
 #include "cli/command.h"
 #include "cli/environment.h"
@@ -17,7 +17,7 @@
 
 #define USAGE "[--host HOST] DIRECTORY"
 #define SYSFS "/sys/"
-#define REFRESH_MILLISECONDS 500
+#define REFRESH_INTERVAL (500 * MILLISECOND)
 /* As in Linux, no attribute is longer than a page. */
 #define ATTRIBUTE_SIZE 4096
 #define WALK_DESCRIPTORS 16
@@ -137,16 +137,11 @@ static bool open_copy(const char *name)
 
 static int keep_fresh(const struct target *target, const char *name)
 {
-	/*
-	 * The daemon never speaks first, so any event means that it has gone.
-	 */
-	struct pollfd daemon = { .fd = target->socket, .events = POLLIN };
-
 	if (!open_copy(name) || !refresh())
 		return EXIT_FAILURE;
 	printf("%s is ready, and stays fresh while this runs\n", name);
 	fflush(stdout);
-	while (poll(&daemon, 1, REFRESH_MILLISECONDS) <= 0)
+	while (!target_has_ended(target, REFRESH_INTERVAL))
 		if (!refresh())
 			return EXIT_FAILURE;
 	return EXIT_SUCCESS;

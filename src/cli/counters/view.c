@@ -4,7 +4,6 @@
 #include <stdlib.h>
 
 #include "base/log.h"
-#include "cli/json.h"
 #include "cli/port_name.h"
 #include "cli/target.h"
 
@@ -18,12 +17,6 @@ uint32_t view_open_port(const struct arguments *arguments, const char *name,
 	    target_attach_current(&target, fabric, &host))
 		return FABRIC_NONE;
 	return port_name_resolve(*fabric, host, name);
-}
-
-void view_add(json_t *values, const char *name, uint64_t value)
-{
-	json_object_set_new(values, name,
-			    json_integer((json_int_t)MIN(value, INT64_MAX)));
 }
 
 int view_print(json_t *values, const struct arguments *arguments)

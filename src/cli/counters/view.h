@@ -1,8 +1,7 @@
 /* What `counter` and `reg` share. Errors print why. */
 #pragma once
 
-#include <jansson.h>
-
+#include "cli/json.h"
 #include "cli/options.h"
 #include "fabric/model.h"
 
@@ -10,6 +9,5 @@
 uint32_t view_open_port(const struct arguments *arguments, const char *name,
 			struct fabric **fabric);
 
-void view_add(json_t *values, const char *name, uint64_t value);
 /* Print as JSON or as a table, and free `values`. Returns the exit status. */
 int view_print(json_t *values, const struct arguments *arguments);

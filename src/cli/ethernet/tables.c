@@ -55,11 +55,6 @@ static pid_t pid_of(const struct tables *tables, uint32_t member)
 	return fabric_member(tables->fabric, member)->pid;
 }
 
-static void set_integer(json_t *object, const char *key, uint64_t value)
-{
-	json_object_set_new(object, key, json_integer((json_int_t)value));
-}
-
 static json_t *describe_counter(const struct tables *tables, uint32_t index)
 {
 	const struct flow_counter *counter =

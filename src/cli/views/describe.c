@@ -2,7 +2,6 @@
 
 #include <infiniband/verbs.h>
 
-#include "cli/counters/view.h"
 #include "cli/views/text.h"
 #include "wire/qp_state.h"
 
@@ -141,7 +140,7 @@ json_t *describe_row(const struct sample *sample, enum subject subject,
 		if (!key)
 			continue;
 		snprintf(rate_key, sizeof(rate_key), "%s_per_second", key);
-		view_add(object, key, row->reading.total[metric]);
+		set_integer(object, key, row->reading.total[metric]);
 		json_object_set_new(object, rate_key,
 				    json_real(row->rate[metric]));
 	}

@@ -15,11 +15,6 @@ static uint32_t tier_at(const struct picture *picture, uint32_t port)
 	return picture->places[picture_node_at(picture, port)].tier;
 }
 
-static const struct node *node_at(const struct picture *picture, uint32_t port)
-{
-	return fabric_node(picture->fabric, picture_node_at(picture, port));
-}
-
 static bool is_cell(const struct picture *picture, const struct cable *cable)
 {
 	return picture->fabric->hosts.count > FEW_HOSTS &&
@@ -30,7 +25,8 @@ static bool is_cell(const struct picture *picture, const struct cable *cable)
 static void put_cell(const struct picture *picture, const struct cable *cable,
 		     FILE *out)
 {
-	const struct node *adapter = node_at(picture, cable->ports[1]);
+	const struct node *adapter =
+		fabric_port_node(picture->fabric, cable->ports[1]);
 	const struct host *host = fabric_host(picture->fabric, adapter->host);
 	const struct shade *shade = shade_of(picture, cable);
 
@@ -78,7 +74,7 @@ static void put_switch(const struct picture *picture, uint32_t index, FILE *out)
 /* A host's adapters share one box. */
 static void put_vertex(const struct picture *picture, uint32_t port, FILE *out)
 {
-	uint32_t host = node_at(picture, port)->host;
+	uint32_t host = fabric_port_node(picture->fabric, port)->host;
 
 	if (host == FABRIC_NONE)
 		fprintf(out, "n%u", picture_node_at(picture, port));
@@ -88,7 +84,7 @@ static void put_vertex(const struct picture *picture, uint32_t port, FILE *out)
 
 static void put_box(const struct picture *picture, uint32_t port, FILE *out)
 {
-	const struct node *node = node_at(picture, port);
+	const struct node *node = fabric_port_node(picture->fabric, port);
 	const struct host *host = fabric_host(picture->fabric, node->host);
 
 	fputc('\t', out);

@@ -9,8 +9,7 @@
 
 static bool is_on_switch(const struct fabric *fabric, uint32_t index)
 {
-	const struct port *port = fabric_port(fabric, index);
-	const struct node *node = port ? fabric_node(fabric, port->node) : NULL;
+	const struct node *node = fabric_port_node(fabric, index);
 
 	return node && node->type == NODE_SWITCH;
 }

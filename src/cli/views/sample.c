@@ -1,7 +1,6 @@
 #include "cli/views/sample.h"
 
 #include <errno.h>
-#include <poll.h>
 
 #include "base/array.h"
 #include "base/clock.h"
@@ -170,13 +169,11 @@ void watch_forget(struct watch *watch)
 
 int watch_sample(struct watch *watch)
 {
-	/* The daemon never speaks first, so any event means that it is gone. */
-	struct pollfd daemon = { watch->target.socket, POLLIN };
 	const struct sample *before = watch->sample;
 	struct sample *sample;
 	int err;
 
-	if (poll(&daemon, 1, 0) > 0)
+	if (target_has_ended(&watch->target, 0))
 		return -EPIPE;
 	sample = calloc(1, sizeof(*sample));
 	if (!sample)
@@ -188,8 +185,8 @@ int watch_sample(struct watch *watch)
 			(double)(sample->time - before->time) / SECOND;
 	add_ports(sample);
 	add_flows(sample);
-	err = census_survey(daemon.fd, watch->tables.fabric, FABRIC_NONE,
-			    add_member, sample);
+	err = census_survey(watch->target.socket, watch->tables.fabric,
+			    FABRIC_NONE, add_member, sample);
 	for (int subject = 0; subject < SUBJECT_COUNT; subject++) {
 		struct rows *list = &sample->subjects[subject];
 

@@ -117,14 +117,13 @@ const char *node_label(const struct fabric *fabric, const struct node *node,
 const char *port_label(const struct fabric *fabric, uint32_t port,
 		       char label[PORT_LABEL_SIZE])
 {
-	const struct port *entry = fabric_port(fabric, port);
-	const struct node *node =
-		entry ? fabric_node(fabric, entry->node) : NULL;
+	const struct node *node = fabric_port_node(fabric, port);
 	char description[NODE_DESCRIPTION_SIZE];
 
 	if (node && node->host == FABRIC_NONE)
 		snprintf(label, PORT_LABEL_SIZE, "%s/%u",
-			 node_label(fabric, node, description), entry->number);
+			 node_label(fabric, node, description),
+			 fabric_port(fabric, port)->number);
 	else
 		port_name(fabric, port, label);
 	return text_clean(label);

@@ -1,6 +1,5 @@
 #include <errno.h>
 #include <limits.h>
-#include <poll.h>
 #include <unistd.h>
 
 #include "base/clock.h"
@@ -65,13 +64,12 @@ static int print_report(const struct watch *watch, const struct plan *plan)
 /* main() reports lost output. */
 static int print_reports(struct watch *watch, const struct plan *plan)
 {
-	struct pollfd daemon = { watch->target.socket, POLLIN };
-	struct timespec interval = to_timespec(plan->interval);
 	uint64_t printed = 0;
 	int err;
 
 	do {
-		ppoll(&daemon, 1, &interval, NULL);
+		if (target_has_ended(&watch->target, plan->interval))
+			return -EPIPE;
 		err = watch_sample(watch) ?: print_report(watch, plan);
 	} while (!err && !fflush(stdout) && ++printed != plan->count);
 	return err;
