@@ -40,6 +40,7 @@ cli_sources += cli_faults_sources + cli_views_sources + files(
   'run.c',
   'self.c',
   'status.c',
+  'status_text.c',
   'supervisor.c',
   'target.c',
   'topology.c',
