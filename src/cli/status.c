@@ -4,6 +4,7 @@
 #include <jansson.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 
 #include "base/log.h"
 #include "cli/command.h"
@@ -123,14 +124,25 @@ static json_t *describe_host(const struct fabric *fabric, uint32_t index,
 			 processes);
 }
 
+/* The fabric's pids are those of the daemon's namespace. */
+static bool shares_pids_with(pid_t daemon_pid)
+{
+	struct stat own, daemons;
+	char path[32];
+
+	snprintf(path, sizeof(path), "/proc/%d/ns/pid", daemon_pid);
+	return !stat("/proc/self/ns/pid", &own) && !stat(path, &daemons) &&
+	       own.st_ino == daemons.st_ino;
+}
+
 /* The program's name, made safe for a terminal; "" when it is out of sight. */
-static json_t *process_name(pid_t pid)
+static json_t *process_name(pid_t pid, bool shares_pids)
 {
 	char path[32], name[32] = "";
 	FILE *file;
 
 	snprintf(path, sizeof(path), "/proc/%d/comm", pid);
-	file = fopen(path, "re");
+	file = shares_pids ? fopen(path, "re") : NULL;
 	if (file) {
 		if (fscanf(file, "%31[ -~]", name) != 1)
 			name[0] = '\0';
@@ -139,43 +151,51 @@ static json_t *process_name(pid_t pid)
 	return json_string(name);
 }
 
-static json_t *describe_processes(const struct fabric *fabric, uint32_t host)
+/* An array for each host that has processes, by the host's name. */
+static json_t *describe_processes(const struct fabric *fabric, bool shares_pids)
 {
 	uint32_t slots = load_acquire(&fabric->member_slots);
-	json_t *processes = json_array();
+	json_t *by_host = json_object();
 
 	for (uint32_t i = 0; i < slots && i < FABRIC_MAX_MEMBERS; i++) {
 		const struct member *member = &fabric->members[i];
+		bool is_alive = load_acquire(&member->id) != MEMBER_NONE;
+		const struct host *host = fabric_host(fabric, member->host);
 
-		if (load_acquire(&member->id) != MEMBER_NONE &&
-		    member->host == host)
-			json_array_append_new(
-				processes,
-				json_pack("{si so}", "pid", member->pid, "name",
-					  process_name(member->pid)));
+		if (!is_alive || !host)
+			continue;
+		if (!json_object_get(by_host, host->name))
+			json_object_set_new(by_host, host->name, json_array());
+		json_array_append_new(
+			json_object_get(by_host, host->name),
+			json_pack("{si so}", "pid", member->pid, "name",
+				  process_name(member->pid, shares_pids)));
 	}
-	return processes;
+	return by_host;
 }
 
-static json_t *describe_hosts(const struct fabric *fabric, bool all)
+static json_t *describe_hosts(const struct fabric *fabric, bool all,
+			      bool shares_pids)
 {
+	json_t *by_host = describe_processes(fabric, shares_pids);
 	json_t *hosts = json_array();
 	const struct host *host;
 
 	for (uint32_t i = 0; (host = fabric_host(fabric, i)); i++) {
-		json_t *processes = describe_processes(fabric, i);
+		json_t *processes = json_object_get(by_host, host->name);
 
-		if (all || !i || json_array_size(processes))
+		if (all || !i || processes)
 			json_array_append_new(
-				hosts,
-				describe_host(fabric, i, host, processes));
-		else
-			json_decref(processes);
+				hosts, describe_host(fabric, i, host,
+						     json_incref(processes)
+							     ?: json_array()));
 	}
+	json_decref(by_host);
 	return hosts;
 }
 
-static json_t *describe_listeners(int socket, const struct fabric *fabric)
+static json_t *describe_listeners(int socket, const struct fabric *fabric,
+				  bool shares_pids)
 {
 	json_t *listeners = json_array();
 	struct cm_record *ids;
@@ -194,7 +214,7 @@ static json_t *describe_listeners(int socket, const struct fabric *fabric)
 					socket_address_text(&ids[i].own.address)
 						.text,
 					"pid", ids[i].pid, "name",
-					process_name(ids[i].pid)));
+					process_name(ids[i].pid, shares_pids)));
 	}
 	free(ids);
 	return listeners;
@@ -256,8 +276,10 @@ static json_t *describe_fabric(const struct target *target,
 			       const struct fabric *fabric, bool all_hosts)
 {
 	pid_t daemon_pid = 0;
+	bool shares_pids;
 
 	socket_peer(target->socket, &daemon_pid);
+	shares_pids = shares_pids_with(daemon_pid);
 	return json_pack(
 		"{ss ss si so ss si si so so so}", "fabric", target->name,
 		"directory", target->directory, "daemon_pid", daemon_pid,
@@ -267,8 +289,9 @@ static json_t *describe_fabric(const struct target *target,
 		"sm", fabric->sm_node == FABRIC_NONE ? "none" : "builtin",
 		"host_count", fabric->hosts.count, "switch_count",
 		count_switches(fabric), "links", describe_links(fabric),
-		"hosts", describe_hosts(fabric, all_hosts), "listeners",
-		describe_listeners(target->socket, fabric));
+		"hosts", describe_hosts(fabric, all_hosts, shares_pids),
+		"listeners",
+		describe_listeners(target->socket, fabric, shares_pids));
 }
 
 static int status(const struct arguments *arguments)

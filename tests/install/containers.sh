@@ -150,3 +150,18 @@ test_daemon_in_a_pid_namespace() {
 	softhca down
 	wait $!
 }
+
+# Here, the program's pid in its own namespace is that of another process.
+test_status_names_no_stranger() {
+	local apart=(timeout --foreground 30 unshare -p --mount-proc --kill-child)
+
+	need unshare rping
+	((EUID == 0)) || apart+=(--map-current-user)
+	"${apart[@]}" true 2>/dev/null || skip 'no PID namespaces'
+	"${apart[@]}" softhca run -- rping -s -a node0-ib0 &
+	wait_until has_listener
+	assert_equal "$(query '[.hosts[0].processes[], .listeners[] | [.pid, .name]]')" \
+		'[[1,""],[1,""]]'
+	softhca down
+	wait $! || true
+}
