@@ -353,6 +353,24 @@ static void flows_shows_rules_shares_and_drops(void)
 	finish();
 }
 
+static void flows_lists_a_repeated_queue_once(void)
+{
+	struct ibv_wq *first = QUEUE(.work_queue = true)->wq;
+	struct ibv_wq *second = QUEUE(.work_queue = true)->wq;
+	struct ibv_wq *wqs[] = { second, first, second, second };
+	struct ibv_rwq_ind_table_init_attr init = { 2, wqs };
+	char expected[64];
+
+	hash_qp(keep(OBJECT_TABLE,
+		     ibv_create_rwq_ind_table(device()->context, &init)),
+		IBV_RX_HASH_SRC_IPV4);
+	snprintf(expected, sizeof(expected), "[%u,3,%u,1]", second->wq_num,
+		 first->wq_num);
+	assert_string_equal(flows("[.rss[0].queues[] | .queue, .entries]"),
+			    expected);
+	finish();
+}
+
 static void explain_says_why_and_counts_nothing(void)
 {
 	struct spread spread = set_the_scene();
@@ -390,6 +408,7 @@ const struct test_case cases[] = {
 	TABLE(damaged_capture, ROCE_ONLY, formats),
 	CASE(mistakes, ROCE_ONLY),
 	CASE(flows_shows_rules_shares_and_drops, ROCE_ONLY),
+	CASE(flows_lists_a_repeated_queue_once, ROCE_ONLY),
 	CASE(explain_says_why_and_counts_nothing, ROCE_ONLY),
 	END_OF_CASES,
 };

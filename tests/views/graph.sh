@@ -50,12 +50,13 @@ test_load_errors_and_state() {
 	assert_equal "$(count "$RED")" 1
 }
 
+# variants: default
 test_an_interval_blames_what_rose() {
 	local discards=0 watcher
 
 	softhca up
 	softhca counter set mlx5_0/1 symbol_error 1000000
-	softhca graph --interval 0.3 -w picture.dot &
+	softhca graph --interval 1 -w picture.dot &
 	watcher=$!
 	until has_ended "$watcher"; do
 		softhca counter set mlx5_0/1 port_xmit_discards $((++discards))

@@ -154,31 +154,35 @@ static json_t *describe_rules(const struct tables *tables)
 	return rules;
 }
 
-static json_t *find_or_add_queue(json_t *queues, uint32_t number)
+/* `by_number` is an index of `queues`. */
+static json_t *find_or_add_queue(json_t *queues, json_t *by_number,
+				 uint32_t number)
 {
-	json_t *queue;
+	char key[sizeof("ffffffff")];
 
-	for (size_t i = 0; (queue = json_array_get(queues, i)); i++)
-		if (integer_at(queue, "queue") == number)
-			return queue;
-	queue = json_pack("{si}", "queue", number);
-	return json_array_append_new(queues, queue) ? NULL : queue;
+	snprintf(key, sizeof(key), "%x", number);
+	if (!json_object_get(by_number, key) &&
+	    !json_object_set_new(by_number, key,
+				 json_pack("{si}", "queue", number)))
+		json_array_append(queues, json_object_get(by_number, key));
+	return json_object_get(by_number, key);
 }
 
 /* A queue that has several entries of the table is listed once. */
 static json_t *describe_queues(const struct rss_hash *hash, uint32_t entries,
 			       uint64_t *total)
 {
-	json_t *queues = json_array(), *queue;
+	json_t *queues = json_array(), *by_number = json_object(), *queue;
 
 	for (uint32_t i = 0; i < entries; i++) {
 		uint64_t hits = tally_read(&hash->hits[i]);
 
-		queue = find_or_add_queue(queues, hash->queues[i]);
+		queue = find_or_add_queue(queues, by_number, hash->queues[i]);
 		set_integer(queue, "entries", integer_at(queue, "entries") + 1);
 		set_integer(queue, "hits", integer_at(queue, "hits") + hits);
 		*total += hits;
 	}
+	json_decref(by_number);
 	for (size_t i = 0; (queue = json_array_get(queues, i)); i++)
 		json_object_set_new(
 			queue, "share",
