@@ -84,3 +84,28 @@ test_screen() {
 	terminal send-keys q
 	wait_until shows '^status 0'
 }
+
+has_no_rule() {
+	[[ $(softhca flows) == 'no rules'* ]]
+}
+
+# variants: default
+test_a_rule_goes_during_a_pause() {
+	local receiver
+
+	need tmux raw_ethernet_bw
+	softhca up
+	softhca run -- raw_ethernet_bw -d mlx5_1 -F --server \
+		-B 02:ee:00:00:00:01 -E 02:ee:00:00:00:02 &
+	receiver=$!
+	trap 'cat screen; terminal kill-server' EXIT
+	terminal new-session -d -x 120 -y 24 \
+		timeout --foreground 50 softhca top --interval 0.05
+	wait_until shows 'node0/mlx5_1/1 .* raw_ethernet_bw +queue 0x'
+	terminal send-keys Space
+	wait_until shows PAUSED
+	kill "$receiver"
+	wait_until has_no_rule
+	terminal send-keys s
+	wait_until shows 'node0/mlx5_1/1 .* raw_ethernet_bw +gone +-'
+}

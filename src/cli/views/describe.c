@@ -105,12 +105,21 @@ static json_t *describe_qp(const struct sample *sample, const struct row *row)
 			 "cause", row->reading.cause);
 }
 
+/* The sample holds only its hits, and it may have been destroyed since. */
 static json_t *describe_flow(const struct sample *sample, const struct row *row)
 {
-	json_t *rule = tables_describe_rule(&sample->tables, row->number);
+	const struct steering *steering = sample->tables.steering;
 	char action[ACTION_SIZE] = "";
-	FILE *out = fmemopen(action, sizeof(action), "w");
+	json_t *rule;
+	FILE *out;
 
+	if (!load_relaxed(&steering->rules[row->number].group) ||
+	    steering->rule_rests[row->number].member != row->member)
+		return json_pack("{si so ss}", "id", row->number, "port",
+				 describe_port_name(sample, row->port),
+				 "action", "gone");
+	rule = tables_describe_rule(&sample->tables, row->number);
+	out = fmemopen(action, sizeof(action), "w");
 	if (out) {
 		print_actions(out, rule);
 		fclose(out);
