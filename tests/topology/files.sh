@@ -100,6 +100,14 @@ test_files_as_users_save_them() {
 	done
 }
 
+test_descriptions_do_not_steer_the_terminal() {
+	printf '%s\n' $'Switch 2 "s" # "a\e[2J\xc2\x9b2J\xc2\xb5"' '[1] "h"[1]' '[2] "i"[1]' '' \
+		'Hca 1 "h" # "h mlx5_0"' '[1] "s"[1]' '' 'Hca 1 "i" # "i mlx5_0"' '[1] "s"[2]' >names.net
+	softhca up --topology names.net
+	assert_contains "$(softhca topology)" '"a [2J  2Jµ"'
+	assert_contains "$(softhca route h/mlx5_0/1 i/mlx5_0/1)" '"a [2J  2Jµ"'
+}
+
 test_a_misspelt_setting_is_pointed_out() {
 	assert_status 0 loaded <(sed '1s/.*/sped = 4/' "$files/new.topo")
 	assert_contains "$stderr" ":1: 'sped' is not a setting"
