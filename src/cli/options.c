@@ -11,6 +11,8 @@
 
 /* getopt_long() gives this plus the option's id, clear of any character. */
 #define FIRST_CODE 256
+/* The longest name and value of an option, together. */
+#define HELP_WIDTH 16
 
 static bool check_fabric(const char *name)
 {
@@ -132,7 +134,9 @@ static int id_of(int code, uint64_t taken)
 {
 	if (code == 'w' && (taken & TAKES(WRITE)))
 		return OPTION_WRITE;
-	return code == 'h' ? OPTION_HELP : code - FIRST_CODE;
+	if (code == 'h' && (taken & TAKES(HELP)))
+		return OPTION_HELP;
+	return code - FIRST_CODE;
 }
 
 static void report_bad_option(char **argv, const struct option *known,
@@ -171,7 +175,8 @@ bool options_parse(int argc, char **argv, uint64_t taken, bool stop_at_operand,
 			};
 	*arguments = (struct arguments){ 0 };
 	opterr = 0;
-	snprintf(letters, sizeof(letters), "%sh%s", stop_at_operand ? "+" : "",
+	snprintf(letters, sizeof(letters), "%s%s%s", stop_at_operand ? "+" : "",
+		 taken & TAKES(HELP) ? "h" : "",
 		 taken & TAKES(WRITE) ? "w:" : "");
 	while ((code = getopt_long(argc, argv, letters, known, NULL)) != -1) {
 		int id = id_of(code, taken);
@@ -200,7 +205,7 @@ void options_print_help(uint64_t taken)
 
 		if (taken & 1ULL << id)
 			printf("  --%s %-*s %s\n", info->name,
-			       15 - (int)strlen(info->name),
+			       HELP_WIDTH - (int)strlen(info->name),
 			       info->value ? info->value : "", info->help);
 	}
 }

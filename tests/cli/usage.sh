@@ -36,6 +36,7 @@ test_wrong_commands_and_options() {
 	refuses '--host needs a value' run --host
 	refuses '--write needs a value' capture -w
 	refuses "no option '-w'" status -w
+	refuses "no option '-h'" run --fault 'drop -h' true
 	refuses '--json takes no value' status --json=yes
 	refuses "'lab' is one word too many" up lab
 	refuses 'needs a command' run --private --
