@@ -39,6 +39,12 @@ test_quiet_ports_are_left_out() {
 	assert_matches "$stdout" '^spine001/2 +ACTIVE +0 +0 +0% +0 +0 +12.3k +0 +0 symbol_error +-$'
 }
 
+test_a_blank_switch_goes_by_its_guid() {
+	printf '%s\n' 'Switch 1 "s" # " "' '[1] "h"[1]' '' 'Hca 1 "h" # "h mlx5_0"' '[1] "s"[1]' >blank.net
+	softhca up --topology blank.net
+	assert_matches "$(ports --all)" '0x[0-9a-f]{16}/1'
+}
+
 test_ends_with_its_fabric_or_its_reader() {
 	softhca up
 	assert_status 1 sh -c 'softhca top --interval 0.01 --count 0 >/dev/full'

@@ -108,7 +108,7 @@ const char *node_label(const struct fabric *fabric, const struct node *node,
 		       char label[NODE_DESCRIPTION_SIZE])
 {
 	node_description(node, label);
-	if (!*label || is_shared(fabric, text_clean(label)))
+	if (!label[strspn(label, " ")] || is_shared(fabric, text_clean(label)))
 		snprintf(label, NODE_DESCRIPTION_SIZE, "0x%016" PRIx64,
 			 node->guid);
 	return label;
