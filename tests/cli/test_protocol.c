@@ -4,7 +4,6 @@
  * variants: default sanitize
  * fabric: private
  */
-#include <dirent.h>
 #include <errno.h>
 #include <setjmp.h>
 #include <stdarg.h>
@@ -18,6 +17,7 @@
 
 #include <cmocka.h>
 
+#include "../entries.h"
 #include "base/shared_memory.h"
 #include "fabric/client.h"
 #include "fabric/member.h"
@@ -110,17 +110,10 @@ static off_t size_of(int fd)
 static int daemon_fds(void)
 {
 	char path[32];
-	int count = 0;
-	DIR *listing;
 
 	settle();
 	snprintf(path, sizeof(path), "/proc/%d/fd", daemon_pid);
-	listing = opendir(path);
-	assert_non_null(listing);
-	while (readdir(listing))
-		count++;
-	closedir(listing);
-	return count;
+	return count_entries(path);
 }
 
 static int attach(void **state)

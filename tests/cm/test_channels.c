@@ -4,7 +4,6 @@
  * fabric: private
  * variants: default sanitize rdma-core
  */
-#include <dirent.h>
 #include <fcntl.h>
 #include <pthread.h>
 #include <rdma/rdma_cma_abi.h>
@@ -14,6 +13,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "../entries.h"
 #include "ends.h"
 
 static struct rdma_cm_id *id_with_event(struct rdma_event_channel *channel)
@@ -193,22 +193,10 @@ static void a_child_cannot_use_the_channel_or_harm_it(void **state)
 	request(listener, ETHERNET);
 }
 
-static int count_entries(const char *path)
-{
-	DIR *directory = opendir(path);
-	int count = 0;
-
-	assert_non_null(directory);
-	while (readdir(directory))
-		count++;
-	closedir(directory);
-	return count;
-}
-
 /* A wildcard listener opens no device, so all that it needs is rdma_cm's. */
 static void the_last_channel_leaves_nothing_behind(void **state)
 {
-	int descriptors = count_entries("/proc/self/fd");
+	int descriptors = count_descriptors();
 	struct rdma_cm_id *id;
 
 	for (int i = 0; i < 3; i++) {
@@ -217,7 +205,7 @@ static void the_last_channel_leaves_nothing_behind(void **state)
 		assert_ok(rdma_listen(id, 0));
 		assert_ok(rdma_destroy_id(id));
 	}
-	assert_int_equal(count_entries("/proc/self/fd"), descriptors);
+	assert_int_equal(count_descriptors(), descriptors);
 }
 
 static void a_full_backlog_leaves_a_request_unanswered(void **state)

@@ -1,11 +1,11 @@
 /* What the soak and its workers tell each other, in a file that all map. */
 #pragma once
 
-#include <dirent.h>
 #include <infiniband/verbs.h>
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "../entries.h"
 #include "base/clock.h"
 #include "base/random.h"
 #include "base/util.h"
@@ -69,16 +69,4 @@ static inline uint64_t running_time(void)
 	total += last ? MIN(now - last, SECOND) : 0;
 	last = now;
 	return total;
-}
-
-static inline int count_entries(const char *path)
-{
-	DIR *directory = opendir(path);
-	int count = 0;
-
-	require(directory, "cannot list %s", path);
-	for (struct dirent *entry; (entry = readdir(directory));)
-		count += entry->d_name[0] != '.';
-	closedir(directory);
-	return count;
 }

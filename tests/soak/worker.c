@@ -43,7 +43,7 @@ static void leave(void)
 		require(!ibv_close_device(contexts[i]),
 			"cannot close a device");
 	heap = mallinfo2();
-	require(count_entries("/proc/self/fd") == descriptors_before,
+	require(count_descriptors() == descriptors_before,
 		"descriptors are left");
 	require(count_entries("/proc/self/task") == 1, "a thread is left");
 	require(count_shared_mappings() == mappings_before,
@@ -90,7 +90,7 @@ int main(int argc, char **argv)
 	desk = &board->desks[strtoul(argv[2], NULL, 10)];
 	seed = strtoull(argv[3], NULL, 10);
 	mappings_before = count_shared_mappings();
-	descriptors_before = count_entries("/proc/self/fd");
+	descriptors_before = count_descriptors();
 	for (int i = 0; i < 2; i++) {
 		struct ibv_context *context = ibv_open_device(devices[i]);
 

@@ -1,7 +1,6 @@
 /* Lists a program's cases and runs one of them. */
 #include "harness.h"
 
-#include <dirent.h>
 #include <dlfcn.h>
 #include <execinfo.h>
 #include <poll.h>
@@ -64,18 +63,6 @@ bool readable_within(int fd, int milliseconds)
 void set_nonblocking(int fd)
 {
 	assert_ok(fcntl(fd, F_SETFL, fcntl(fd, F_GETFL) | O_NONBLOCK));
-}
-
-int count_descriptors(void)
-{
-	DIR *directory = opendir("/proc/self/fd");
-	int count = 0;
-
-	assert_non_null(directory);
-	while (readdir(directory))
-		count++;
-	closedir(directory);
-	return count;
 }
 
 const char *shell(const char *command)

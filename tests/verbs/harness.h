@@ -23,6 +23,8 @@
 #include <sys/param.h>
 #include <unistd.h>
 
+#include "../entries.h"
+
 #define ARRAY_SIZE(array) (sizeof(array) / sizeof((array)[0]))
 #define KIB ((size_t)1024)
 #define MIB (1024 * KIB)
@@ -107,7 +109,6 @@ void keep_waiting(double start, const char *what);
 
 bool readable_within(int fd, int milliseconds);
 void set_nonblocking(int fd);
-int count_descriptors(void);
 /* Run a shell command, which must succeed. Returns its output's start. */
 const char *shell(const char *command);
 /* Divert stderr, here and in later peers, until softhca_spoke(). */
