@@ -115,13 +115,18 @@ static APART void run_waiters(struct peer *peer)
 
 bool progress_take_receipts(struct peer *peer, bool thorough)
 {
-	const struct outbound *out = &peer->out;
-	bool helped = out->lent && loan_help(peer);
+	struct outbound *out = &peer->out;
+	bool offered = loan_is_offered(peer), helped = false;
 	uint64_t consumed;
 
-	if (!thorough && !outbound_is_worth_a_look(peer))
-		return helped;
+	if (!thorough && !offered && !outbound_is_worth_a_look(peer))
+		return false;
 	consumed = outbound_consumed(peer);
+	if (unlikely(offered)) {
+		/* Helping is urgent, but must not delay what times the loans. */
+		out->reaped_at = consumed > out->reaped ? clock_now() : 0;
+		helped = loan_help(peer);
+	}
 	if (consumed <= out->reaped)
 		return helped;
 	reap(peer, consumed);

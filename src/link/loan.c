@@ -6,15 +6,10 @@
 #define SHARE_MIN (12 * KIB)
 #define PULL_ATTEMPTS 16
 #define PAGE 4096
+/* The consumer's share of a copy is half, give or take so many steps. */
+#define SHARE_STEPS 128
+#define SHARE_LEEWAY 32
 #define HELPER_PATIENCE (200 * MICROSECOND)
-
-enum offer_state {
-	OFFER_CLOSED,
-	OFFER_OPEN,
-	OFFER_TAKEN,
-	OFFER_DONE,
-	OFFER_STATES,
-};
 
 static bool is_withdrawn(const struct record *record)
 {
@@ -73,6 +68,13 @@ static bool pull(struct haul *haul, const struct loan_part *parts,
 	return copied;
 }
 
+/* Move work to whichever end has finished first. */
+static void rebalance(struct inbound *in, bool waits)
+{
+	in->share_bias = waits ? MIN(in->share_bias + 1, SHARE_LEEWAY)
+			       : MAX(in->share_bias - 1, -SHARE_LEEWAY);
+}
+
 /* Returns whether the producer did the copy. It will not do it later. */
 static bool settle(struct peer *peer, uint32_t closed)
 {
@@ -83,6 +85,7 @@ static bool settle(struct peer *peer, uint32_t closed)
 	if (load_relaxed(&offer->state) == closed + OFFER_OPEN &&
 	    compare_and_swap(&offer->state, closed + OFFER_OPEN, closed))
 		return false;
+	rebalance(&peer->in, load_relaxed(&offer->state) == closed + OFFER_TAKEN);
 	for (unsigned int spins = 1;
 	     (state = load_acquire(&offer->state)) == closed + OFFER_TAKEN;
 	     spins++) {
@@ -102,7 +105,8 @@ static bool settle(struct peer *peer, uint32_t closed)
 /* The halves meet at a page boundary, so that no page is pinned twice. */
 static uint32_t first_half(const struct loan_part *part)
 {
-	uint32_t half = part->length / 2 + PAGE / 2;
+	uint32_t steps = SHARE_STEPS / 2 + part->arrival->peer->in.share_bias;
+	uint32_t half = part->length / SHARE_STEPS * steps + PAGE / 2;
 
 	if (part->length < SHARE_MIN || part->arrival->peer->id == endpoint.id)
 		return part->length;

@@ -21,5 +21,11 @@ struct loan_part {
  */
 bool loan_fetch(const struct loan_part *parts, uint32_t count);
 
+static inline bool loan_is_offered(const struct peer *peer)
+{
+	return peer->out.lent &&
+	       load_acquire(&peer->out.ring->offer.state) % OFFER_STATES == OFFER_OPEN;
+}
+
 /* Do what a peer that holds our loans offers. Returns false if nothing. */
 bool loan_help(struct peer *peer);

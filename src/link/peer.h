@@ -42,6 +42,8 @@ struct inbound {
 	/* `tail` at the last look for idle rings. */
 	uint64_t idle_at;
 	uint32_t offers;
+	/* See SHARE_STEPS. */
+	int32_t share_bias;
 	/* The loans before this position have had their bodies copied. */
 	uint64_t fetched;
 	/* See inbound_pace(). `out.head` as it was after the last batch. */

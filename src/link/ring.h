@@ -63,6 +63,14 @@ struct record {
 
 _Static_assert(sizeof(struct record) == CACHE_LINE - 8, "see above");
 
+enum offer_state {
+	OFFER_CLOSED,
+	OFFER_OPEN,
+	OFFER_TAKEN,
+	OFFER_DONE,
+	OFFER_STATES,
+};
+
 /* The consumer's request that the producer copy parts of loans. */
 struct offer {
 	/* A count of offers times four, plus an enum offer_state. */
