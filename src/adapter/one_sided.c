@@ -11,9 +11,13 @@
 #define BURST_MIN 8
 /* Two long requests between polls make a burst; one and a short one do not. */
 #define LONG_WEIGHT 3
-/* A stream leaves less than this between requests, besides the copying. */
-#define STREAM_GAP 300
+/* What a stream leaves between requests at most, besides the copying. */
+#define DIALOGUE_GAP 300
+#define WRITE_GAP MICROSECOND
+#define READ_GAP (4 * MICROSECOND)
 #define STREAM_BYTES_PER_NANOSECOND 8
+/* Looking whether the peer still takes its turns costs it a cache miss. */
+#define DIALOGUE_TURNS 64
 /* The stream's other QPs follow a choice of the ring for this long. */
 #define STREAM_HOLD (16 * MICROSECOND)
 
@@ -46,21 +50,44 @@ static void note_request(struct stream *stream, uint32_t length)
 }
 
 /*
+ * Programs that take turns spin on their memory, and must not pass for a
+ * stream. Their gap is one WRITE by the peer, or two by others. Nobody awaits a
+ * READ.
+ */
+static uint64_t longest_gap(struct peer *peer, const struct wqe *wqe)
+{
+	struct stream *stream = &peer->stream;
+	uint32_t before = stream->heard;
+
+	if (wqe->operation == OP_READ)
+		return READ_GAP;
+	if (!stream->turns_left) {
+		stream->heard = direct_visit_ticket(peer) + peer->in.tail;
+		if (stream->heard == before)
+			return WRITE_GAP;
+		stream->turns_left = DIALOGUE_TURNS;
+	}
+	stream->turns_left--;
+	return DIALOGUE_GAP;
+}
+
+/*
  * A stream is faster by ring, if the target is there to serve it. A program
  * that waits on its memory never polls, so a burst must also be quick.
  */
 static bool prefers_ring(struct peer *peer, const struct wqe *wqe)
 {
 	struct stream *stream = &peer->stream;
+	bool lone = stream->burst < BURST_MIN;
 	uint64_t now, gap;
 
-	if (wqe->length <= LONE_MAX && stream->burst < BURST_MIN)
+	if (lone &&
+	    wqe->length <= (wqe->operation == OP_READ ? STAGED_MAX : LONE_MAX))
 		return false;
 	/*
 	 * Its target may spin on the memory, where a thread would displace it.
 	 */
-	if (wqe->operation == OP_WRITE && wqe->length <= LONE_WRITE_MAX &&
-	    stream->burst < BURST_MIN)
+	if (wqe->operation == OP_WRITE && wqe->length <= LONE_WRITE_MAX && lone)
 		return peer_is_polling(peer);
 	now = clock_now();
 	if (now < stream->holds_until)
@@ -69,7 +96,8 @@ static bool prefers_ring(struct peer *peer, const struct wqe *wqe)
 	pace.since = now;
 	pace.requests = 0;
 	if (wqe->length <= LONE_MAX &&
-	    gap > STREAM_GAP + wqe->length / STREAM_BYTES_PER_NANOSECOND)
+	    gap > longest_gap(peer, wqe) +
+			    wqe->length / STREAM_BYTES_PER_NANOSECOND)
 		return false;
 	if (!peer_is_serving(peer, now))
 		return false;

@@ -123,7 +123,8 @@ bool progress_take_receipts(struct peer *peer, bool thorough)
 		return false;
 	consumed = outbound_consumed(peer);
 	if (unlikely(offered)) {
-		/* Helping is urgent, but must not delay what times the loans. */
+		/* Helping is urgent, but must not delay what times the loans.
+		 */
 		out->reaped_at = consumed > out->reaped ? clock_now() : 0;
 		helped = loan_help(peer);
 	}

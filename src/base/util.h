@@ -4,6 +4,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <string.h>
 #include <sys/param.h>
 
 #define ARRAY_SIZE(array) (sizeof(array) / sizeof((array)[0]))
@@ -70,6 +71,11 @@
 static inline bool is_power_of_two(uint64_t value)
 {
 	return value && !(value & (value - 1));
+}
+
+static inline bool starts_with(const char *text, const char *prefix)
+{
+	return !strncmp(text, prefix, strlen(prefix));
 }
 
 /* The kernel's ABI and the adapter's rings carry pointers as integers. */

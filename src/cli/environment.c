@@ -30,7 +30,7 @@ static bool is_sanitizer(const char *path)
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(prefixes); i++)
-		if (!strncmp(basename(path), prefixes[i], strlen(prefixes[i])))
+		if (starts_with(basename(path), prefixes[i]))
 			return true;
 	return false;
 }

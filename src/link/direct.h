@@ -51,6 +51,13 @@ static inline bool direct_is_possible(const struct peer *peer)
 	return peer->pid || hidden_fd_number(&peer->memory) >= 0;
 }
 
+/* It changes with each of the peer's visits to this process. */
+static inline uint32_t direct_visit_ticket(const struct peer *peer)
+{
+	return load_relaxed(
+		&endpoint.home->visits[member_slot(peer->id)].ticket);
+}
+
 /* Announce a copy that depends on the peer's `key` and `qpn`. */
 void direct_begin(struct transfer *transfer, uint32_t key, uint32_t qpn);
 /* Returns 0, or -errno when some or all of it was not copied. */

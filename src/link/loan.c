@@ -85,7 +85,8 @@ static bool settle(struct peer *peer, uint32_t closed)
 	if (load_relaxed(&offer->state) == closed + OFFER_OPEN &&
 	    compare_and_swap(&offer->state, closed + OFFER_OPEN, closed))
 		return false;
-	rebalance(&peer->in, load_relaxed(&offer->state) == closed + OFFER_TAKEN);
+	rebalance(&peer->in,
+		  load_relaxed(&offer->state) == closed + OFFER_TAKEN);
 	for (unsigned int spins = 1;
 	     (state = load_acquire(&offer->state)) == closed + OFFER_TAKEN;
 	     spins++) {

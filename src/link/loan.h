@@ -24,7 +24,8 @@ bool loan_fetch(const struct loan_part *parts, uint32_t count);
 static inline bool loan_is_offered(const struct peer *peer)
 {
 	return peer->out.lent &&
-	       load_acquire(&peer->out.ring->offer.state) % OFFER_STATES == OFFER_OPEN;
+	       load_acquire(&peer->out.ring->offer.state) % OFFER_STATES ==
+		       OFFER_OPEN;
 }
 
 /* Do what a peer that holds our loans offers. Returns false if nothing. */

@@ -56,6 +56,9 @@ struct inbound {
 struct stream {
 	uint32_t burst;
 	uint32_t polls_seen;
+	/* It changes whenever the peer has sent or placed something. */
+	uint32_t heard;
+	uint32_t turns_left;
 	uint64_t holds_until;
 };
 

@@ -60,6 +60,15 @@ bool path_emulated_cwd(char path[SYSFS_PATH_SIZE])
 	return cwd_may_be_emulated() && read_emulated_cwd(path);
 }
 
+static bool may_name_root(const char *name)
+{
+	for (size_t i = 0; i < SYSFS_ROOT_COUNT; i++)
+		if (name[0] == sysfs_roots[i].prefix[0] &&
+		    starts_with(name, sysfs_roots[i].prefix))
+			return true;
+	return false;
+}
+
 /* A path either starts in the tree or has to name the root that it enters. */
 bool path_may_be_emulated(int directory, const char *path)
 {
@@ -69,10 +78,13 @@ bool path_may_be_emulated(int directory, const char *path)
 	    (directory == AT_FDCWD ? cwd_may_be_emulated()
 				   : descriptor_is_listed(directory)))
 		return true;
-	for (size_t i = 0; i < SYSFS_ROOT_COUNT; i++)
-		if (strstr(path, sysfs_roots[i].prefix))
-			return true;
-	return false;
+	while (!may_name_root(path)) {
+		path = strchr(path, '/');
+		if (!path)
+			return false;
+		path++;
+	}
+	return true;
 }
 
 static bool read_descriptor_path(int fd, char path[PATH_MAX])

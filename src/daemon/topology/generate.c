@@ -215,8 +215,7 @@ static bool parse_sizes(const char *text, uint32_t *sizes, int count)
 
 static const char *after(const char *name, const char *prefix)
 {
-	return strncmp(name, prefix, strlen(prefix)) ? NULL
-						     : name + strlen(prefix);
+	return starts_with(name, prefix) ? name + strlen(prefix) : NULL;
 }
 
 bool topology_is_generated(const char *name)

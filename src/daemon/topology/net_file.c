@@ -184,7 +184,7 @@ static size_t invisible_length(const char *text)
 {
 	size_t length = 0;
 
-	if (!strncmp(text, NO_BREAK_SPACE, strlen(NO_BREAK_SPACE)))
+	if (starts_with(text, NO_BREAK_SPACE))
 		return strlen(NO_BREAK_SPACE);
 	if (text[0] == '\033' && text[1] == '[')
 		length = 2 + strspn(text + 2, "0123456789;");
@@ -246,7 +246,7 @@ static int read_lines(struct reader *reader, char *text, int depth)
 {
 	int err = 0;
 
-	if (!strncmp(text, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)))
+	if (starts_with(text, BYTE_ORDER_MARK))
 		text += strlen(BYTE_ORDER_MARK);
 	while (!err && *text) {
 		char *line = text, *end = text + strcspn(text, "\r\n");

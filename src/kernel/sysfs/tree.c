@@ -13,11 +13,6 @@
 /* The last anonymous device number: no real file system gets that far. */
 #define FILE_SYSTEM_MINOR 0xfffff
 
-static bool starts_with(const char *text, const char *prefix)
-{
-	return !strncmp(text, prefix, strlen(prefix));
-}
-
 static const struct sysfs_root *covering_root(const char *path)
 {
 	for (size_t i = 0; i < SYSFS_ROOT_COUNT; i++) {
