@@ -69,6 +69,8 @@ static HOT bool take_arrivals(struct peer *peer)
 		bytes += arrival.segment.length;
 	}
 	inbound_forget_fetched(peer);
+	if (count == 1)
+		outbound_prepare_reply(peer);
 	if (count < PASS_SEGMENTS && bytes < PACED_BYTES)
 		inbound_pace(peer, count);
 	return count;

@@ -28,6 +28,7 @@
 #define STEPS_PER_PASS 8
 #define EARLY_LOOK_STEPS (4 * STEPS_PER_PASS)
 #define MOST_STEPS (40 * STEPS_PER_PASS)
+#define DISTANT_STEPS (10 * STEPS_PER_PASS)
 #define NUDGE_AFTER (20 * MICROSECOND)
 
 static uint32_t record_size(uint32_t body)
@@ -219,6 +220,15 @@ bool outbound_send(struct peer *peer, struct segment *segment,
 		return send_inline(peer, segment, buffer, offset,
 				   flags & SEND_URGENT ? RECORD_URGENT : 0);
 	return send_large(peer, segment, buffer, offset, flags);
+}
+
+/* Between near cores, the polling peer would take it back before the reply. */
+void outbound_prepare_reply(const struct peer *peer)
+{
+	const struct outbound *out = &peer->out;
+
+	if (out->receipt_steps >= DISTANT_STEPS)
+		prefetch_for_write(ring_record(out->ring, out->head));
 }
 
 uint64_t outbound_consumed(const struct peer *peer)

@@ -22,6 +22,8 @@ bool outbound_send(struct peer *peer, struct segment *segment,
 /* The same for a payload in one piece. Also false if that is not small. */
 bool outbound_send_small(struct peer *peer, const struct segment *segment,
 			 const uint8_t *payload, bool urgent);
+/* Start taking the next record's line from the peer, which is polling it. */
+void outbound_prepare_reply(const struct peer *peer);
 
 /* The position up to which records can be reaped. */
 uint64_t outbound_consumed(const struct peer *peer);
