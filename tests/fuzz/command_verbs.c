@@ -363,6 +363,13 @@ static void seed_qps(void)
 	seed_end("no-doorbell", false);
 
 	begin(0);
+	add_command(CMD(CREATE_QP), QP, 0,
+		    CORE(create_qp, .user_handle = RING(6) + 4, NAME(PD),
+			 NAME(CQ), NAME(CQ), .qp_type = IBV_QPT_RC),
+		    QP_RINGS);
+	seed_end("misaligned-cookie", true);
+
+	begin(0);
 	MAKE(XRCD, CMD(OPEN_XRCD), open_xrcd, .fd = NAME(CHANNEL), O_CREAT);
 	add_command(CMD(CREATE_XSRQ), SRQ, 0,
 		    CORE(create_xsrq, .srq_type = IBV_SRQT_XRC, NAME(PD), 7, 1,

@@ -173,9 +173,11 @@ static int query_clock(struct ibv_context *context,
 	return err;
 }
 
-static bool is_writable(const void *memory, size_t size)
+/* A command's cookie is a libibverbs object only by convention. */
+static bool may_be_object(const void *memory, size_t size)
 {
-	return !user_memory_check((uintptr_t)memory, size, true);
+	return (uintptr_t)memory % sizeof(void *) == 0 &&
+	       !user_memory_check((uintptr_t)memory, size, true);
 }
 
 /* One opening has several, when the program imports it. */
@@ -183,7 +185,7 @@ static bool wrap_context(struct ibv_context *verbs)
 {
 	struct verbs_context *extended;
 
-	if (!is_writable(verbs, sizeof(*verbs)) ||
+	if (!may_be_object(verbs, sizeof(*verbs)) ||
 	    verbs->num_comp_vectors != COMPLETION_VECTORS)
 		return false;
 	if (verbs->ops.post_send == post_send)
@@ -210,8 +212,8 @@ void wrap_cq(struct user_cq *user)
 {
 	struct ibv_cq_ex *cq = to_pointer(user->cq.async_events.cookie);
 
-	if (environment_flag(ENV_NO_INLINE) || !is_writable(cq, sizeof(*cq)) ||
-	    !wrap_context(cq->context))
+	if (environment_flag(ENV_NO_INLINE) ||
+	    !may_be_object(cq, sizeof(*cq)) || !wrap_context(cq->context))
 		return;
 	/* The command does not say whether anyone will read a timestamp. */
 	user->cq.timestamps =
@@ -225,7 +227,8 @@ void wrap_qp(struct user_qp *user)
 {
 	struct ibv_qp_ex *qp = to_pointer(user->qp.events.cookie);
 
-	if (environment_flag(ENV_NO_INLINE) || !is_writable(qp, sizeof(*qp)) ||
+	if (environment_flag(ENV_NO_INLINE) ||
+	    !may_be_object(qp, sizeof(*qp)) ||
 	    !wrap_context(qp->qp_base.context) || !qp->wr_start)
 		return;
 	user->wr_start = qp->wr_start;
