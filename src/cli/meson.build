@@ -32,6 +32,7 @@ cli_sources += cli_faults_sources + cli_views_sources + files(
   'middleware.c',
   'number.c',
   'options.c',
+  'output_file.c',
   'port_name.c',
   'program.c',
   'roce_options.c',

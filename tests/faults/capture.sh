@@ -191,6 +191,36 @@ test_run_keeps_the_commands_status() {
 	assert_contains "$stderr" 'needs -w FILE'
 }
 
+test_what_cannot_start_leaves_the_file_alone() {
+	local file recorders=()
+
+	softhca up >/dev/null
+	seq 10000 | tee old >before
+	printf '#!/nowhere/sh\n' >script
+	chmod +x script
+	for file in old new; do
+		assert_status 127 softhca run --capture "$file" -- ./missing
+		assert_status 127 softhca run --check --capture "$file" -- ./script
+	done
+	assert_status 127 softhca run --log old -- ./missing
+	for file in {1..8}; do
+		start_capture "$file"
+		recorders+=("$recorder")
+	done
+	for file in old new; do
+		assert_status 1 softhca capture -w "$file"
+		assert_contains "$stderr" 'captures at the most'
+		assert_status 1 softhca run --capture "$file" -- true
+	done
+	cmp before old
+	[[ ! -e new ]]
+	softhca down
+	wait "${recorders[@]}"
+	softhca run --capture old -- true
+	softhca run --capture new -- true
+	assert_equal "$(wc -c <old)" "$(wc -c <new)"
+}
+
 # Two fabrics are two machines, on loopback addresses that no other case has.
 # variants: default
 test_between_machines() {

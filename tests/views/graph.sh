@@ -149,6 +149,27 @@ test_formats_and_wrong_options() {
 	assert_matches "$(<picture.dot)" '^graph fabric \{'
 }
 
+test_a_failure_leaves_the_file_alone() {
+	local path
+
+	softhca up
+	mkdir broken
+	printf '#!/bin/sh\necho "<svg"\nexit 1\n' >broken/dot
+	chmod +x broken/dot
+	seq 100000 | tee old.svg >before
+	for path in /nowhere "$PWD/broken"; do
+		assert_status 1 env PATH="$path" "$SOFTHCA" graph -w old.svg
+		cmp before old.svg
+		assert_status 1 env PATH="$path" "$SOFTHCA" graph -w new.svg
+		[[ ! -e new.svg ]]
+	done
+	assert_status 1 softhca graph --format dot -w /dev/full
+	assert_contains "$stderr" 'cannot write /dev/full: No space'
+	ln -s old.svg link.dot
+	softhca graph -w link.dot
+	assert_equal "$(<old.svg)" "$(softhca graph --format dot)"
+}
+
 # variants: default
 test_too_large_for_svg() {
 	softhca up --sm none --topology fat-tree:14000

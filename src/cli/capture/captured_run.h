@@ -5,6 +5,7 @@
 
 /*
  * Fork, and return true in the child. The parent records until the child ends,
- * and exits. Errors print why.
+ * and exits. A child that exits without an exec leaves the file as it was.
+ * Errors print why.
  */
 bool captured_run_start(struct target *target, const char *path);

@@ -1,7 +1,6 @@
 #include "cli/capture/recorder.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <inttypes.h>
 
 #include "base/futex.h"
@@ -17,18 +16,12 @@
 
 static bool open_output(struct recorder *recorder)
 {
-	int fd = STDOUT_FILENO;
-
 	if (strcmp(recorder->path, "-") != 0)
-		fd = open(recorder->path,
-			  O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
-	else if (isatty(fd))
-		return refuse(false, "a capture is not for a terminal: pipe it "
-				     "to `tshark -r -`, or name a file");
-	if (fd < 0)
-		return refuse(false, "cannot write %s: %m", recorder->path);
-	pcapng_start(&recorder->file, fd);
-	return true;
+		return output_file_open(&recorder->output, recorder->path);
+	recorder->output = (struct output_file){ .fd = STDOUT_FILENO };
+	return !isatty(STDOUT_FILENO) ||
+	       refuse(false, "a capture is not for a terminal: pipe it to "
+			     "`tshark -r -`, or name a file");
 }
 
 static bool create_memory(struct recorder *recorder)
@@ -42,21 +35,14 @@ static bool create_memory(struct recorder *recorder)
 	       refuse(false, "cannot make a capture's shared memory: %m");
 }
 
-bool recorder_start(struct recorder *recorder, struct target *target)
+static bool ask_for_packets(struct recorder *recorder, struct target *target)
 {
 	struct request request = { .type = REQUEST_START_CAPTURE,
 				   .index = recorder->port };
 	struct message_fds give = MESSAGE_NO_FDS;
-	struct fabric *fabric;
 	struct reply reply;
 	int err;
 
-	if (target_attach(target, NULL, &fabric) || !create_memory(recorder) ||
-	    !open_output(recorder))
-		return false;
-	recorder->fabric = fabric;
-	recorder->target = target;
-	recorder->epoch = clock_read(CLOCK_REALTIME) - clock_now();
 	give.fd[0] = self_open_pidfd();
 	if (give.fd[0] < 0)
 		return false;
@@ -67,6 +53,22 @@ bool recorder_start(struct recorder *recorder, struct target *target)
 		return refuse(false, "a fabric has %d captures at the most",
 			      CAPTURES_MAX);
 	return !target_report(target, err);
+}
+
+bool recorder_start(struct recorder *recorder, struct target *target)
+{
+	struct fabric *fabric;
+
+	if (target_attach(target, NULL, &fabric) || !create_memory(recorder) ||
+	    !open_output(recorder))
+		return false;
+	recorder->fabric = fabric;
+	recorder->target = target;
+	recorder->epoch = clock_read(CLOCK_REALTIME) - clock_now();
+	if (ask_for_packets(recorder, target))
+		return true;
+	output_file_abandon(&recorder->output);
+	return false;
 }
 
 static uint32_t lane_count(const struct recorder *recorder)
@@ -218,6 +220,8 @@ bool recorder_run(struct recorder *recorder)
 {
 	struct pcapng *file = &recorder->file;
 
+	pcapng_start(file, recorder->output.fd);
+	file->error = output_file_empty(&recorder->output);
 	while (!load_relaxed(&recorder->stopping) && !is_full(recorder)) {
 		if (write_until(recorder, find_horizon(recorder)))
 			continue;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cli/capture/pcapng.h"
+#include "cli/output_file.h"
 #include "cli/target.h"
 
 struct recorder {
@@ -28,12 +29,13 @@ struct recorder {
 		/* As seen at the start of this pass. */
 		uint64_t head;
 	} lanes[CAPTURE_LANES];
+	struct output_file output;
 	struct pcapng file;
 };
 
 /*
  * From here on, packets are kept. It lasts no longer than this process, and
- * `target` must last as long.
+ * `target` must last as long. The file is not emptied until recorder_run().
  */
 bool recorder_start(struct recorder *recorder, struct target *target);
 /*

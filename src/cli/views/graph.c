@@ -7,6 +7,7 @@
 
 #include "base/log.h"
 #include "cli/command.h"
+#include "cli/output_file.h"
 #include "cli/target.h"
 #include "cli/views/picture.h"
 #include "cli/views/text.h"
@@ -47,8 +48,8 @@ static bool find_route(const struct fabric *fabric, uint32_t host,
 	return true;
 }
 
-/* `source` is a file of DOT, and SVG goes to standard output. */
-static bool run_graphviz(FILE *source)
+/* `source` is a file of DOT. */
+static bool run_graphviz(FILE *source, FILE *out)
 {
 	char *argv[] = { "dot", "-Tsvg", NULL };
 	posix_spawn_file_actions_t actions;
@@ -60,6 +61,9 @@ static bool run_graphviz(FILE *source)
 	posix_spawn_file_actions_init(&actions);
 	err = posix_spawn_file_actions_adddup2(&actions, fileno(source),
 					       STDIN_FILENO);
+	if (!err)
+		err = posix_spawn_file_actions_adddup2(&actions, fileno(out),
+						       STDOUT_FILENO);
 	if (!err)
 		err = posix_spawnp(&child, "dot", &actions, NULL, argv,
 				   environ);
@@ -74,19 +78,73 @@ static bool run_graphviz(FILE *source)
 	       refuse(false, "Graphviz's dot has failed");
 }
 
-static bool write_svg(const struct picture *picture)
+static FILE *open_scratch(void)
 {
-	FILE *source = fdopen(memfd_create("dot", MFD_CLOEXEC), "w");
+	return fdopen(memfd_create("graph", MFD_CLOEXEC), "w")
+		       ?: refuse(NULL, "cannot make a file in memory: %m");
+}
+
+static bool is_whole(FILE *scratch)
+{
+	return (!fflush(scratch) && !ferror(scratch)) ||
+	       refuse(false, "cannot write a file in memory: %m");
+}
+
+static bool write_svg(const struct picture *picture, FILE *out)
+{
+	FILE *source = open_scratch();
 	bool written;
 
 	if (!source)
-		return refuse(false, "cannot make a file for Graphviz: %m");
+		return false;
 	picture_write_dot(picture, source);
-	written = ferror(source) || fseek(source, 0, SEEK_SET)
-			  ? refuse(false, "cannot write to Graphviz: %m")
-			  : run_graphviz(source);
+	written = is_whole(source) && !fseek(source, 0, SEEK_SET) &&
+		  run_graphviz(source, out);
 	fclose(source);
 	return written;
+}
+
+static bool render(struct picture *picture, uint64_t interval, bool as_dot,
+		   FILE *out)
+{
+	if (!picture_measure(picture, interval))
+		return refuse(false, "memory has run out");
+	if (!as_dot)
+		return write_svg(picture, out);
+	picture_write_dot(picture, out);
+	return true;
+}
+
+static bool save(FILE *draft, const struct output_file *file)
+{
+	size_t size = lseek(fileno(draft), 0, SEEK_END);
+	void *bytes = mmap(NULL, size, PROT_READ, MAP_SHARED, fileno(draft), 0);
+	bool saved;
+
+	if (bytes == MAP_FAILED)
+		return refuse(false, "cannot read the picture back: %m");
+	saved = output_file_replace(file, bytes, size);
+	munmap(bytes, size);
+	return saved;
+}
+
+static bool render_to_file(struct picture *picture, uint64_t interval,
+			   bool as_dot, const char *path)
+{
+	struct output_file file;
+	FILE *draft;
+	bool saved;
+
+	if (!output_file_open(&file, path))
+		return false;
+	draft = open_scratch();
+	saved = draft && render(picture, interval, as_dot, draft) &&
+		is_whole(draft) && save(draft, &file);
+	if (draft)
+		fclose(draft);
+	if (!saved)
+		output_file_abandon(&file);
+	return saved;
 }
 
 static bool draw(struct picture *picture, uint64_t interval, const char *path,
@@ -99,14 +157,9 @@ static bool draw(struct picture *picture, uint64_t interval, const char *path,
 			      "Graphviz would be too slow on %u cables, so SVG "
 			      "stops at %d: give --format dot",
 			      picture->cable_count, SVG_MAX_CABLES);
-	if (path && strcmp(path, "-") && !freopen(path, "w", stdout))
-		return refuse(false, "cannot write %s: %m", path);
-	if (!picture_measure(picture, interval))
-		return refuse(false, "memory has run out");
-	if (!as_dot)
-		return write_svg(picture);
-	picture_write_dot(picture, stdout);
-	return true;
+	if (path && strcmp(path, "-"))
+		return render_to_file(picture, interval, as_dot, path);
+	return render(picture, interval, as_dot, stdout);
 }
 
 static int graph(const struct arguments *arguments)
