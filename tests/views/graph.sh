@@ -103,6 +103,28 @@ test_every_shape_has_all_its_cables() {
 	assert_matches "$cables" '^softhca Ethernet switch/1 to node0/mlx5_1/1: '
 }
 
+# check_uncabled HOSTS: beside one host that has a cable.
+check_uncabled() {
+	{
+		printf '%s\n' 'Switch 2 "s"' '[1] "h"[1]' '' 'Hca 1 "h" # "wired mlx5_0"' '[1] "s"[1]'
+		seq "$1" | sed 's/.*/\nHca 1 "l&" # "lone& mlx5_0"/'
+	} >lone.net
+	softhca up --topology lone.net
+	draw
+	assert_equal "$stderr" ''
+	assert_contains "$(<picture.svg)" '>no cable<'
+	assert_equal "$(grep -c '>lone[0-9]*<' picture.svg)" "$1"
+	assert_equal "$(grep -c '>wired<' picture.svg)" 1
+	softhca down
+}
+
+test_hosts_without_a_cable() {
+	check_uncabled 1
+	check_uncabled 45
+	softhca up
+	assert_lacks "$(softhca graph --format dot)" 'no cable'
+}
+
 # check_names HOSTS: on a switch whose name is markup.
 check_names() {
 	local name="<b>\\N&amp;]é\\" host

@@ -43,6 +43,26 @@ static void put_cell(const struct picture *picture, const struct cable *cable,
 	fputs("</font></td>", out);
 }
 
+/* The label of a box with `count` cells, up to its title. Returns its columns.
+ */
+static unsigned int open_table(unsigned int count, FILE *out)
+{
+	unsigned int columns = MAX(howmany(count, CELL_ROWS), 1);
+
+	fprintf(out,
+		" [label=<<table border=\"1\" cellborder=\"0\" "
+		"cellspacing=\"1\" cellpadding=\"1\" bgcolor=\"white\">"
+		"<tr><td colspan=\"%u\" cellpadding=\"3\">",
+		columns);
+	return columns;
+}
+
+static void make_way_for_cell(unsigned int number, unsigned int columns,
+			      FILE *out)
+{
+	fputs(number % columns ? "\n\t\t" : "</tr>\n\t\t<tr>", out);
+}
+
 static void put_switch(const struct picture *picture, uint32_t index, FILE *out)
 {
 	const struct node *node = fabric_node(picture->fabric, index);
@@ -56,17 +76,37 @@ static void put_switch(const struct picture *picture, uint32_t index, FILE *out)
 		if (cable && is_cell(picture, cable))
 			cells[count++] = cable;
 	}
-	columns = MAX(howmany(count, CELL_ROWS), 1);
-	fprintf(out,
-		"\tn%u [label=<<table border=\"1\" cellborder=\"0\" "
-		"cellspacing=\"1\" cellpadding=\"1\" bgcolor=\"white\">"
-		"<tr><td colspan=\"%u\" cellpadding=\"3\"><b>",
-		index, columns);
+	fprintf(out, "\tn%u", index);
+	columns = open_table(count, out);
+	fputs("<b>", out);
 	put_node(picture, node, out);
 	fputs("</b></td>", out);
 	for (unsigned int i = 0; i < count; i++) {
-		fputs(i % columns ? "\n\t\t" : "</tr>\n\t\t<tr>", out);
+		make_way_for_cell(i, columns, out);
 		put_cell(picture, cells[i], out);
+	}
+	fputs("</tr></table>>]\n", out);
+}
+
+/* They share one box, however many there are. */
+static void put_hosts_without_cables(const struct picture *picture, FILE *out)
+{
+	unsigned int count = 0, written = 0, columns;
+
+	for (uint32_t i = 0; i < picture->host_count; i++)
+		count += !picture->is_cabled[i];
+	if (!count)
+		return;
+	fputs("\tuncabled", out);
+	columns = open_table(count, out);
+	fputs("<i>no cable</i></td>", out);
+	for (uint32_t i = 0; i < picture->host_count; i++) {
+		if (picture->is_cabled[i])
+			continue;
+		make_way_for_cell(written++, columns, out);
+		fputs("<td>", out);
+		put_text(fabric_host(picture->fabric, i)->name, out);
+		fputs("</td>", out);
 	}
 	fputs("</tr></table>>]\n", out);
 }
@@ -157,5 +197,6 @@ void picture_write_dot(const struct picture *picture, FILE *out)
 	for (uint32_t i = 0; i < picture->cable_count; i++)
 		if (!is_cell(picture, &picture->cables[i]))
 			put_edge(picture, &picture->cables[i], out);
+	put_hosts_without_cables(picture, out);
 	fputs("}\n", out);
 }

@@ -27,6 +27,14 @@ static const char *state_of(const struct port *port)
 	return port->state == PORT_ACTIVE ? NULL : port_state_name(port);
 }
 
+static void mark_cabled(struct picture *picture, uint32_t port)
+{
+	uint32_t host = fabric_port_node(picture->fabric, port)->host;
+
+	if (host < picture->host_count)
+		picture->is_cabled[host] = true;
+}
+
 static void find_cables(struct picture *picture)
 {
 	for (uint32_t near = 0; near < picture->port_count; near++) {
@@ -41,6 +49,8 @@ static void find_cables(struct picture *picture)
 		*cable = (struct cable){ { near, far } };
 		picture->cable_at[near] = picture->cable_at[far] = cable;
 		picture->cable_count++;
+		mark_cabled(picture, near);
+		mark_cabled(picture, far);
 	}
 }
 
@@ -77,15 +87,20 @@ static void mark_route(struct picture *picture, const struct route *route)
 bool picture_take(struct picture *picture)
 {
 	const struct fabric *fabric = picture->fabric;
+	/* Read first, so that these hosts' ports are counted. */
+	uint32_t hosts = load_acquire(&fabric->hosts.count);
 	uint32_t ports = load_acquire(&fabric->ports.count);
 	uint32_t nodes = load_acquire(&fabric->nodes.count);
 
 	picture->port_count = ports = MIN(ports, fabric->ports.capacity);
 	picture->node_count = nodes = MIN(nodes, fabric->nodes.capacity);
+	picture->host_count = hosts = MIN(hosts, fabric->hosts.capacity);
+	picture->is_cabled = calloc(hosts + 1, sizeof(bool));
 	picture->cables = calloc(ports / 2 + 1, sizeof(struct cable));
 	picture->cable_at = calloc(ports + 1, sizeof(struct cable *));
 	picture->places = calloc(nodes + 1, sizeof(struct place));
-	if (!picture->cables || !picture->cable_at || !picture->places)
+	if (!picture->cables || !picture->cable_at || !picture->places ||
+	    !picture->is_cabled)
 		return false;
 	find_cables(picture);
 	picture_arrange(picture);
@@ -121,4 +136,5 @@ void picture_free(struct picture *picture)
 	free(picture->cables);
 	free(picture->cable_at);
 	free(picture->places);
+	free(picture->is_cabled);
 }

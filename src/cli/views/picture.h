@@ -35,10 +35,13 @@ struct picture {
 
 	uint32_t port_count;
 	uint32_t node_count;
+	uint32_t host_count;
 	struct cable *cables;
 	uint32_t cable_count;
 	/* By port: its cable, or NULL. */
 	struct cable **cable_at;
+	/* By host: whether it is at the end of any cable. */
+	bool *is_cabled;
 	/* The most bytes that went one way on one cable. */
 	uint64_t busiest;
 	/* By node. */
