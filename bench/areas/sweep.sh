@@ -146,7 +146,8 @@ milliseconds() {
 time_commands() {
 	local command words port=node1000/mlx5_0/1
 	local commands=(status 'status --all' 'status --json' topology doctor env flows
-		'top --count 1 --interval 0.1' 'graph --format dot'
+		'top --count 1 --interval 0.1' 'top --all --count 1 --interval 0.01'
+		'top --all --json --interval 0.01' 'graph --format dot'
 		'link PORT down' 'link PORT up' 'link leaf001/1 down'
 		'counter get PORT' 'reg PPCNT PORT --group 0' 'route PORT node2000/mlx5_0/1'
 		'fault add drop --port PORT' 'fault clear' 'run true' 'run ibv_devinfo'

@@ -5,19 +5,25 @@
 #include "cli/views/text.h"
 #include "wire/qp_state.h"
 
-#define KEY_SIZE 48
 #define ACTION_SIZE 96
 /* port_speed() counts in units of 100 Mb/s. */
 #define RATE_UNIT_BYTES (100e6 / 8)
 
+#define KEYS(name)                                                             \
+	{                                                                      \
+		name, name "_per_second"                                       \
+	}
 #define TRAFFIC_KEYS(unit)                                                     \
-	"sent_bytes", "received_bytes", "sent_" unit, "received_" unit,        \
-		"errors", "retries", "drops"
+	KEYS("sent_bytes"), KEYS("received_bytes"), KEYS("sent_" unit),        \
+		KEYS("received_" unit), KEYS("errors"), KEYS("retries"),       \
+		KEYS("drops")
 
-static const char *const metric_keys[SUBJECT_COUNT][METRIC_COUNT] = {
+static const struct keys {
+	const char *total, *rate;
+} metric_keys[SUBJECT_COUNT][METRIC_COUNT] = {
 	[SUBJECT_PORTS] = { TRAFFIC_KEYS("packets") },
 	[SUBJECT_QPS] = { TRAFFIC_KEYS("messages") },
-	[SUBJECT_FLOWS] = { [METRIC_RECEIVED] = "hits" },
+	[SUBJECT_FLOWS] = { [METRIC_RECEIVED] = KEYS("hits") },
 };
 
 static const char *const type_names[] = {
@@ -143,14 +149,12 @@ json_t *describe_row(const struct sample *sample, enum subject subject,
 	if (owner)
 		json_object_update_new(object, describe_process(owner));
 	for (int metric = 0; metric < METRIC_COUNT; metric++) {
-		const char *key = metric_keys[subject][metric];
-		char rate_key[KEY_SIZE];
+		const struct keys *keys = &metric_keys[subject][metric];
 
-		if (!key)
+		if (!keys->total)
 			continue;
-		snprintf(rate_key, sizeof(rate_key), "%s_per_second", key);
-		set_integer(object, key, row->reading.total[metric]);
-		json_object_set_new(object, rate_key,
+		set_integer(object, keys->total, row->reading.total[metric]);
+		json_object_set_new(object, keys->rate,
 				    json_real(row->rate[metric]));
 	}
 	return object;

@@ -107,20 +107,10 @@ void report_free(struct report *report)
 }
 
 json_t *report_describe(const struct report *report, enum subject subject,
-			size_t first, size_t count)
+			size_t index)
 {
-	size_t end = MIN(first + count, report->subjects[subject].count);
-	json_t *rows = json_array();
-
-	for (size_t i = first; i < end; i++)
-		if (json_array_append_new(
-			    rows,
-			    describe_row(report->sample, subject,
-					 report->subjects[subject].rows[i]))) {
-			json_decref(rows);
-			return NULL;
-		}
-	return rows;
+	return describe_row(report->sample, subject,
+			    report->subjects[subject].rows[index]);
 }
 
 const char *report_summary(const struct watch *watch, char text[SUMMARY_SIZE])

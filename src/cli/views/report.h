@@ -34,8 +34,8 @@ bool report_make(const struct sample *sample, const struct choice *choice,
 		 struct report *report);
 void report_free(struct report *report);
 
-/* An array of at most `count` rows from `first` on, or NULL. */
+/* One of its rows, or NULL when memory has run out. */
 json_t *report_describe(const struct report *report, enum subject subject,
-			size_t first, size_t count);
+			size_t index);
 /* One line about the whole fabric. Returns `text`. */
 const char *report_summary(const struct watch *watch, char text[SUMMARY_SIZE]);

@@ -137,17 +137,24 @@ static int compare_identities(const void *first, const void *second)
 	return COMPARE(a->member, b->member) ?: COMPARE(a->number, b->number);
 }
 
+static const struct row *find_row(const struct rows *list, size_t likely,
+				  const struct row *like)
+{
+	if (likely < list->count &&
+	    !compare_identities(like, &list->rows[likely]))
+		return &list->rows[likely];
+	return list->count ? bsearch(like, list->rows, list->count,
+				     sizeof(*like), compare_identities)
+			   : NULL;
+}
+
 /* What the sample before did not have has started from zero since. */
 static void find_rates(struct rows *now, const struct rows *before,
 		       double seconds)
 {
 	for (size_t i = 0; i < now->count; i++) {
 		struct row *row = &now->rows[i];
-		const struct row *old =
-			before->count
-				? bsearch(row, before->rows, before->count,
-					  sizeof(*row), compare_identities)
-				: NULL;
+		const struct row *old = find_row(before, i, row);
 
 		for (int metric = 0; metric < METRIC_COUNT; metric++)
 			row->rate[metric] =
@@ -190,7 +197,8 @@ int watch_sample(struct watch *watch)
 	for (int subject = 0; subject < SUBJECT_COUNT; subject++) {
 		struct rows *list = &sample->subjects[subject];
 
-		if (list->count)
+		/* Ports were added in order. */
+		if (list->count && subject != SUBJECT_PORTS)
 			qsort(list->rows, list->count, sizeof(struct row),
 			      compare_identities);
 		if (before)

@@ -80,7 +80,6 @@ static bool draw_table(struct screen *screen, const struct report *report,
 {
 	size_t count = report->subjects[subject].count;
 	size_t first = MIN((size_t)MAX(screen->scrolled, 0), count - share);
-	json_t *rows = report_describe(report, subject, first, share);
 	char caption[SUMMARY_SIZE] = "";
 
 	if (subject == screen->subject)
@@ -90,9 +89,7 @@ static bool draw_table(struct screen *screen, const struct report *report,
 			 subject_names[subject], first + 1, first + share,
 			 count);
 	put_line(caption, TONE_PLAIN);
-	table_write(subject, rows, COLS, put_line);
-	json_decref(rows);
-	return rows;
+	return table_write(report, subject, first, share, COLS, put_line);
 }
 
 static int draw(struct screen *screen)

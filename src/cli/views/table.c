@@ -1,5 +1,6 @@
 #include "cli/views/table.h"
 
+#include "base/array.h"
 #include "cli/views/text.h"
 
 #define CELL_SIZE 256
@@ -131,21 +132,14 @@ struct layout {
 	int rank;
 };
 
-static void measure(struct layout *layout, const json_t *rows)
+static void measure_titles(struct layout *layout)
 {
 	for (; layout->columns[layout->count].title; layout->count++) {
 		const struct column *column = &layout->columns[layout->count];
 		int width = text_width(column->title);
-		char cell[CELL_SIZE];
 
 		if (column->format >= FORMAT_AMOUNT)
 			width = MAX(width, AMOUNT_WIDTH);
-		for (size_t i = 0; i < json_array_size(rows); i++) {
-			int needed = text_width(format_cell(
-				column, json_array_get(rows, i), cell));
-
-			width = MAX(width, needed);
-		}
 		layout->widths[layout->count] = width;
 		layout->rank = MAX(layout->rank, column->rank);
 	}
@@ -161,26 +155,30 @@ static int width_of(const struct layout *layout)
 	return width;
 }
 
-/* Without a row, it writes the titles. */
-static void write_line(const struct layout *layout, const json_t *row,
-		       char *line)
+static char *pad(char *line, int count)
 {
-	for (int i = 0; i < layout->count; i++) {
+	memset(line, ' ', count);
+	return line + count;
+}
+
+/* `cells` are strings, one after another. Returns what follows them. */
+static const char *write_line(const struct layout *layout, const char *cells,
+			      char *line)
+{
+	for (int i = 0; i < layout->count; i++, cells += strlen(cells) + 1) {
 		const struct column *column = &layout->columns[i];
-		char cell[CELL_SIZE];
-		const char *text =
-			row ? format_cell(column, row, cell) : column->title;
-		int padding = layout->widths[i] - text_width(text);
+		int padding = layout->widths[i] - text_width(cells);
 
 		if (column->rank > layout->rank)
 			continue;
 		if (i + 1 == layout->count)
-			strcpy(line, text);
+			strcpy(line, cells);
 		else if (column->format >= FORMAT_INTEGER)
-			line += sprintf(line, "%*s%s ", padding, "", text);
+			line = pad(stpcpy(pad(line, padding), cells), 1);
 		else
-			line += sprintf(line, "%s%*s ", text, padding, "");
+			line = pad(stpcpy(line, cells), padding + 1);
 	}
+	return cells;
 }
 
 static bool has_any(const json_t *row,
@@ -206,21 +204,75 @@ static enum tone tone_of(const json_t *row)
 	return has_any(row, totals) ? TONE_WARNING : TONE_PLAIN;
 }
 
-void table_write(enum subject subject, const json_t *rows, int width,
+/*
+ * The lines as text, which takes far less memory than their JSON. Each
+ * is a byte for its tone, and then its cells.
+ */
+struct draft {
+	uint8_t *bytes;
+	size_t size, capacity;
+};
+
+/* Without a row, it adds the titles. */
+static bool add_line(struct draft *draft, struct layout *layout,
+		     const json_t *row)
+{
+	char *end;
+
+	if (!bytes_reserve(&draft->bytes, &draft->capacity,
+			   draft->size + 1 + COLUMNS_MAX * CELL_SIZE, SIZE_MAX))
+		return false;
+	end = (char *)draft->bytes + draft->size;
+	*end++ = row ? tone_of(row) : TONE_HEADING;
+	for (int i = 0; i < layout->count; i++) {
+		const struct column *column = &layout->columns[i];
+		char cell[CELL_SIZE];
+		const char *text =
+			row ? format_cell(column, row, cell) : column->title;
+		int width = text_width(text);
+
+		layout->widths[i] = MAX(layout->widths[i], width);
+		end = stpcpy(end, text) + 1;
+	}
+	draft->size = end - (char *)draft->bytes;
+	return true;
+}
+
+static void write_lines(const struct draft *draft, const struct layout *layout,
+			void (*put)(const char *line, enum tone tone))
+{
+	const char *at = (const char *)draft->bytes, *end = at + draft->size;
+	/* A cell, its padding and a space. */
+	char line[COLUMNS_MAX * 2 * CELL_SIZE];
+
+	while (at < end) {
+		enum tone tone = (uint8_t)*at++;
+
+		at = write_line(layout, at, line);
+		put(line, tone);
+	}
+}
+
+bool table_write(const struct report *report, enum subject subject,
+		 size_t first, size_t count, int width,
 		 void (*put)(const char *line, enum tone tone))
 {
 	struct layout layout = { columns[subject] };
-	/* A cell, its padding and a space. */
-	char line[COLUMNS_MAX * 2 * CELL_SIZE];
-	const json_t *row;
+	struct draft draft = { 0 };
+	bool whole;
 
-	measure(&layout, rows);
+	measure_titles(&layout);
+	whole = add_line(&draft, &layout, NULL);
+	for (size_t i = first; whole && i < first + count; i++) {
+		json_t *row = report_describe(report, subject, i);
+
+		whole = row && add_line(&draft, &layout, row);
+		json_decref(row);
+	}
 	while (layout.rank && width_of(&layout) > width)
 		layout.rank--;
-	write_line(&layout, NULL, line);
-	put(line, TONE_HEADING);
-	for (size_t i = 0; (row = json_array_get(rows, i)); i++) {
-		write_line(&layout, row, line);
-		put(line, tone_of(row));
-	}
+	if (whole)
+		write_lines(&draft, &layout, put);
+	free(draft.bytes);
+	return whole;
 }

@@ -1,7 +1,7 @@
 /* Described rows as lines of text, in columns. */
 #pragma once
 
-#include "cli/views/sample.h"
+#include "cli/views/report.h"
 
 enum tone {
 	TONE_PLAIN,
@@ -14,8 +14,10 @@ enum tone {
 };
 
 /*
- * Call `put` with the heading and then with each row. Lesser columns are left
- * out until the others fit in `width`, but a line may still be longer.
+ * Call `put` with the heading and then with `count` rows from `first` on.
+ * Lesser columns are left out until the others fit in `width`, but a line may
+ * still be longer. Returns false when memory has run out.
  */
-void table_write(enum subject subject, const json_t *rows, int width,
+bool table_write(const struct report *report, enum subject subject,
+		 size_t first, size_t count, int width,
 		 void (*put)(const char *line, enum tone tone));

@@ -28,6 +28,9 @@ static int measure(const char *text, size_t *size)
 {
 	wchar_t character;
 
+	*size = 1;
+	if (*text >= ' ' && *text <= '~')
+		return 1;
 	*size = mbrtowc(&character, text, strnlen(text, MB_LEN_MAX),
 			&(mbstate_t){ 0 });
 	if (*size <= MB_LEN_MAX && wcwidth(character) >= 0)
@@ -72,6 +75,11 @@ const char *amount_text(double amount, const char *gap, char text[AMOUNT_SIZE])
 	size_t power = 0;
 	int decimals;
 
+	/* Most are, and printing a double is slow. */
+	if (!amount) {
+		snprintf(text, AMOUNT_SIZE, "0%s", gap);
+		return text;
+	}
 	for (; amount >= 999.5 && power + 1 < ARRAY_SIZE(prefixes); power++)
 		amount /= 1000;
 	decimals = (amount < 99.95) + (amount < 9.995);

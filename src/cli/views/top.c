@@ -28,36 +28,65 @@ static void print_line(const char *line, enum tone tone)
 	puts(line);
 }
 
-static int print_report(const struct watch *watch, const struct plan *plan)
+static bool print_as_text(const struct watch *watch,
+			  const struct report *report)
+{
+	char summary[SUMMARY_SIZE];
+
+	puts(report_summary(watch, summary));
+	for (int subject = 0; subject < SUBJECT_COUNT; subject++) {
+		size_t count = report->subjects[subject].count;
+
+		if (count && !table_write(report, subject, 0, count, INT_MAX,
+					  print_line))
+			return false;
+	}
+	return true;
+}
+
+static bool print_and_free(json_t *value, size_t flags)
+{
+	if (!value)
+		return false;
+	json_dumpf(value, stdout, flags | JSON_REAL_PRECISION(6));
+	json_decref(value);
+	return true;
+}
+
+/* Row by row, because a large fabric's would take hundreds of megabytes. */
+static bool print_as_json(const struct report *report)
 {
 	static const char *const keys[] = { "ports", "qps", "flows" };
-	char summary[SUMMARY_SIZE];
-	json_t *all = json_pack(
-		"{sI sf}", "time_ms",
-		(json_int_t)(clock_read(CLOCK_REALTIME) / MILLISECOND),
-		"seconds", watch->sample->seconds);
-	struct report report;
-	bool whole = report_make(watch->sample, &plan->choice, &report);
+	json_int_t now = (json_int_t)(clock_read(CLOCK_REALTIME) / MILLISECOND);
 
-	for (int subject = 0; whole && subject < SUBJECT_COUNT; subject++)
-		whole = !json_object_set_new(
-			all, keys[subject],
-			report_describe(&report, subject, 0, SIZE_MAX));
-	report_free(&report);
-	if (whole && plan->as_json) {
-		json_dumpf(all, stdout, JSON_REAL_PRECISION(6));
-	} else if (whole) {
-		puts(report_summary(watch, summary));
-		for (int subject = 0; subject < SUBJECT_COUNT; subject++) {
-			const json_t *rows =
-				json_object_get(all, keys[subject]);
-
-			if (json_array_size(rows))
-				table_write(subject, rows, INT_MAX, print_line);
+	putchar('{');
+	if (!print_and_free(json_pack("{sI sf}", "time_ms", now, "seconds",
+				      report->sample->seconds),
+			    JSON_EMBED))
+		return false;
+	for (int subject = 0; subject < SUBJECT_COUNT; subject++) {
+		printf(", \"%s\": [", keys[subject]);
+		for (size_t i = 0; i < report->subjects[subject].count; i++) {
+			fputs(i ? ", " : "", stdout);
+			if (!print_and_free(report_describe(report, subject, i),
+					    0))
+				return false;
 		}
+		putchar(']');
 	}
+	putchar('}');
+	return true;
+}
+
+static int print_report(const struct watch *watch, const struct plan *plan)
+{
+	struct report report;
+	bool whole = report_make(watch->sample, &plan->choice, &report) &&
+		     (plan->as_json ? print_as_json(&report)
+				    : print_as_text(watch, &report));
+
+	report_free(&report);
 	putchar('\n');
-	json_decref(all);
 	return whole ? 0 : -ENOMEM;
 }
 
