@@ -10,6 +10,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "base/controls.h"
 #include "base/environment.h"
 #include "base/lock.h"
 #include "base/log_file.h"
@@ -53,9 +54,8 @@ static void print(const char *format, ...)
 	va_start(args, format);
 	vsnprintf(line + length, sizeof(line) - length, format, args);
 	va_end(args);
-	for (; line[length]; length++)
-		if ((unsigned char)line[length] < ' ' || line[length] == 0x7f)
-			line[length] = '?';
+	controls_replace(line, '?');
+	length = strlen(line);
 	line[length++] = '\n';
 	syscall(SYS_write, STDERR_FILENO, line, length);
 }

@@ -1,10 +1,10 @@
 #include "cli/port_name.h"
 
-#include <ctype.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "base/controls.h"
 #include "base/log.h"
 #include "cli/options.h"
 #include "daemon/topology/node_name.h"
@@ -165,21 +165,11 @@ const char *port_name(const struct fabric *fabric, uint32_t port,
 	return name;
 }
 
-/* U+0080 to U+009F. A terminal takes U+009B as it does ESC [. */
-static bool is_utf8_control(const char *text)
-{
-	return (uint8_t)text[0] == 0xc2 && ((uint8_t)text[1] & 0xe0) == 0x80;
-}
-
 const char *node_description(const struct node *node,
 			     char text[NODE_DESCRIPTION_SIZE])
 {
 	snprintf(text, NODE_DESCRIPTION_SIZE, "%.*s",
 		 (int)sizeof(node->description), node->description);
-	for (char *at = text; *at; at++)
-		if (iscntrl((unsigned char)*at))
-			*at = ' ';
-		else if (is_utf8_control(at))
-			at[0] = at[1] = ' ';
+	controls_replace(text, ' ');
 	return text;
 }

@@ -93,3 +93,8 @@ test_lost_output_is_an_error() {
 	assert_status 1 sh -c 'softhca --help >/dev/full'
 	assert_contains "$stderr" 'No space left'
 }
+
+test_an_error_does_not_steer_the_terminal() {
+	assert_status 2 softhca graph --format $'a\e[2J\xc2\x9b2J\x7f\xc2\xb5'
+	assert_contains "$stderr" "'a?[2J??2J?µ'"
+}
