@@ -303,6 +303,37 @@ static void multicast_trees_follow_their_members(void **state)
 	}
 }
 
+static void a_gid_is_found_wherever_it_moves(void **state)
+{
+	static struct sa sa;
+	uint64_t seed = 1;
+
+	sa.fabric = fabric;
+	fabric->sm_node = 0;
+	assert_int_equal(subnet_manager_sweep(fabric, 0), 0);
+	for (uint32_t node = 0; node < RING; node++)
+		adapter(node, FIRST_ADAPTER)->guid = random_next(&seed);
+	for (int round = 0; round < 200; round++) {
+		struct port *giver =
+			adapter(random_next(&seed) % RING, FIRST_ADAPTER);
+		struct port *taker =
+			adapter(random_next(&seed) % RING, FIRST_ADAPTER);
+		ib_gid_t moved = sa_gid_of(giver), gone = sa_gid_of(taker);
+
+		assert_ptr_equal(
+			fabric_port(fabric, sa_port_by_gid(&sa, &moved)),
+			giver);
+		if (giver == taker)
+			continue;
+		taker->guid = giver->guid;
+		giver->guid = random_next(&seed);
+		assert_int_equal(sa_port_by_gid(&sa, &gone), FABRIC_NONE);
+		assert_ptr_equal(
+			fabric_port(fabric, sa_port_by_gid(&sa, &moved)),
+			taker);
+	}
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -313,6 +344,8 @@ int main(void)
 		cmocka_unit_test_setup(a_sweep_mends_what_smps_wrote,
 				       build_ring),
 		cmocka_unit_test_setup(multicast_trees_follow_their_members,
+				       build_ring),
+		cmocka_unit_test_setup(a_gid_is_found_wherever_it_moves,
 				       build_ring),
 		cmocka_unit_test_setup(routing_changes_equals_routing_all,
 				       build_ring),

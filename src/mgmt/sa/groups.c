@@ -265,7 +265,7 @@ static uint32_t find_port(struct query *query)
 	}
 	if (!query_has(query, IB_MCR_COMPMASK_MGID))
 		memset(query->wanted, 0, sizeof(ib_gid_t));
-	port = sa_port_by_gid(query->fabric, &wanted_of(query)->port_gid);
+	port = sa_port_by_gid(query->sa, &wanted_of(query)->port_gid);
 	if (port != FABRIC_NONE && wanted_state(query))
 		return port;
 	query->status = SA_STATUS(REQ_INVALID);

@@ -1,5 +1,6 @@
 sa_sources = files(
   'groups.c',
+  'guids.c',
   'paths.c',
   'port_records.c',
   'query.c',

@@ -167,7 +167,7 @@ static bool find_end(struct query *query, const ib_gid_t *gid,
 			return false;
 	}
 	if (gid) {
-		uint32_t port = sa_port_by_gid(query->fabric, gid);
+		uint32_t port = sa_port_by_gid(query->sa, gid);
 
 		if (port == FABRIC_NONE)
 			return false;

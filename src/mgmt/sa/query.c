@@ -72,22 +72,6 @@ bool sa_knows_port(const struct fabric *fabric, uint32_t index)
 	return lid && sa_port_by_lid(fabric, lid) == index;
 }
 
-uint32_t sa_port_by_gid(const struct fabric *fabric, const void *gid)
-{
-	const ib_gid_t *wanted = gid;
-	uint64_t prefix = be64toh(wanted->unicast.prefix);
-	uint64_t guid = be64toh(wanted->unicast.interface_id);
-	const struct port *port;
-
-	for (uint32_t i = 0; (port = fabric_port(fabric, i)); i++)
-		if (port->guid == guid &&
-		    (prefix == port->gid_prefix ||
-		     prefix == GID_LINK_LOCAL_PREFIX) &&
-		    sa_knows_port(fabric, i))
-			return i;
-	return FABRIC_NONE;
-}
-
 uint32_t sa_next_port(const struct fabric *fabric, uint32_t from)
 {
 	for (uint32_t i = from; fabric_port(fabric, i); i++)

@@ -66,7 +66,7 @@ void query_offer(struct query *query, const void *record);
 bool sa_knows_port(const struct fabric *fabric, uint32_t index);
 /* These give such a port, or FABRIC_NONE. The last, the first from `from`. */
 uint32_t sa_port_by_lid(const struct fabric *fabric, uint16_t lid);
-uint32_t sa_port_by_gid(const struct fabric *fabric, const void *gid);
+uint32_t sa_port_by_gid(struct sa *sa, const void *gid);
 uint32_t sa_next_port(const struct fabric *fabric, uint32_t from);
 
 static inline ib_gid_t sa_gid_of(const struct port *port)

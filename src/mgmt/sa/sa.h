@@ -4,12 +4,23 @@
 #include "mgmt/agents/attributes.h"
 #include "mgmt/agents/sma.h"
 
+/*
+ * A hash table of ports by GUID. Each slot is 0, or a port's index plus 1.
+ * GUIDs and LIDs change without notice, so a hit is checked, and a miss means a
+ * scan.
+ */
+struct guid_hints {
+	uint32_t *slots;
+	size_t size;
+};
+
 /* Zero it, set the first two, and call sa_start(). */
 struct sa {
 	struct fabric *fabric;
 	struct sma_state *sma;
 	/* By LID, from LID_FIRST_MULTICAST. NULL where there is none. */
 	struct sa_group *groups[MULTICAST_LIDS];
+	struct guid_hints guid_hints;
 	/* Set when a multicast table has changed. The caller clears it. */
 	bool tables_changed;
 };
