@@ -31,7 +31,8 @@ enum counter {
 	COUNTER_PKEY_VIOLATIONS,
 	COUNTER_QKEY_VIOLATIONS,
 
-	/* Causes of errors and discards that only an operator sets. */
+	/* Causes of errors and discards. The RoCE gateway counts the first two,
+	 * and only an operator sets the rest. */
 	COUNTER_MALFORMED_PACKET_ERRORS,
 	COUNTER_BUFFER_OVERRUN_ERRORS,
 	COUNTER_VL_MAPPING_ERRORS,
