@@ -28,6 +28,16 @@ runs_the_demo() {
 	assert_contains "$(demo/softhca run --private printenv LD_PRELOAD)" "$1/lib"
 }
 
+# has_no_dead_links DIRECTORY: in its Markdown pages.
+has_no_dead_links() {
+	local links page target
+
+	links=$(grep -roE --include '*.md' '\]\([^):#]+[)#]' "$1")
+	while IFS=: read -r page target; do
+		[[ -e ${page%/*}/${target:2:-1} ]] || fail "$page links to ${target:2:-1}"
+	done <<<"$links"
+}
+
 test_debian_package() {
 	local package field
 
@@ -43,6 +53,8 @@ test_debian_package() {
 	assert_matches "$(<root/usr/share/doc/softhca/copyright)" 'contains jansson'
 	assert_matches "$(<root/usr/share/doc/softhca/copyright)" 'Eric Biggers'
 	assert_matches "$(zcat root/usr/share/man/man1/softhca.1.gz)" '^\.TH "?softhca'
+	zcmp root/usr/share/doc/softhca/changelog.gz "$ROOT/CHANGELOG.md"
+	has_no_dead_links root/usr/share/doc/softhca
 	[[ -f root/usr/share/bash-completion/completions/softhca ]]
 	runs_the_demo "$SCRATCH/root/usr"
 }
@@ -59,5 +71,6 @@ test_clone_installed_and_moved() {
 	meson install -C clone/build --quiet
 	rm -rf clone
 	mv first moved
+	has_no_dead_links moved/share/doc/softhca
 	runs_the_demo "$SCRATCH/moved"
 }
