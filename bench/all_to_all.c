@@ -3,20 +3,16 @@
  * once all have sent messages of every kind to all. It prints lines of
  * "NAME VALUE". The caller bounds its time.
  */
-#include <err.h>
 #include <pthread.h>
-#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
-#include <sys/prctl.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/util.h"
 #include "device.h"
 #include "footprint.h"
+#include "processes.h"
 
 #define PROCESSES 64
 #define DEPTH 32
@@ -91,7 +87,6 @@ static void take_part(int self)
 	char host[16];
 	int64_t share, resident;
 
-	prctl(PR_SET_PDEATHSIG, SIGKILL);
 	snprintf(host, sizeof(host), "node%d", self);
 	setenv("SOFTHCA_HOST", host, true);
 	memset(memory, 1, sizeof(memory));
@@ -122,30 +117,15 @@ static void report(const char *name, const int64_t *bytes)
 
 int main(void)
 {
-	pthread_barrierattr_t shared;
-	int status;
-
-	board = mmap(NULL, sizeof(*board), PROT_READ | PROT_WRITE,
-		     MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-	if (board == MAP_FAILED)
-		err(1, "mmap");
-	pthread_barrierattr_init(&shared);
-	pthread_barrierattr_setpshared(&shared, PTHREAD_PROCESS_SHARED);
-	pthread_barrier_init(&board->barrier, &shared, PROCESSES);
-
+	board = map_board(sizeof(*board));
+	init_barrier(&board->barrier, PROCESSES);
 	for (int self = 0; self < PROCESSES; self++) {
-		pid_t child = fork();
-
-		if (child < 0)
-			err(1, "fork");
-		if (!child) {
+		if (!fork_child()) {
 			take_part(self);
 			return 0;
 		}
 	}
-	while (wait(&status) > 0)
-		if (status)
-			errx(1, "a process has failed");
+	await_children(PROCESSES);
 	report("share_mb", board->share);
 	report("resident_mb", board->resident);
 	return 0;

@@ -17,6 +17,7 @@
 #include "base/clock.h"
 #include "base/util.h"
 #include "cpu.h"
+#include "processes.h"
 
 #define TIMEOUT_SECONDS 30
 #define CHUNK_COUNT 16
@@ -165,16 +166,10 @@ int main(int argc, char **argv)
 	warm_up = steps / 10;
 	message_size = argc > 5 ? strtoull(argv[5], NULL, 10) : 1;
 	message_count = argc > 6 ? MAX(strtoull(argv[6], NULL, 10), 1) : 1;
-	shared = mmap(NULL, sizeof(*shared), PROT_READ | PROT_WRITE,
-		      MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-	if (shared == MAP_FAILED)
-		err(1, "mmap");
+	shared = map_board(sizeof(*shared));
 
-	follower = fork();
-	if (follower < 0)
-		err(1, "fork");
+	follower = fork_child();
 	if (follower == 0) {
-		prctl(PR_SET_PDEATHSIG, SIGKILL);
 		settle(argv[2], getppid());
 		if (probe->follow)
 			run_steps(probe->follow, 0, warm_up + steps);

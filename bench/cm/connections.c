@@ -15,12 +15,12 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/epoll.h>
-#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "../cpu.h"
+#include "../processes.h"
 #include "base/clock.h"
 #include "base/util.h"
 
@@ -267,9 +267,8 @@ int main(int argc, char **argv)
 	transport = strcmp(argv[3], "tcp") ? &cm : &tcp;
 	server.sin_addr.s_addr = htonl(INADDR_LOOPBACK);
 	MUST(pipe(ends));
-	child = MUST(fork());
+	child = fork_child();
 	if (!child) {
-		prctl(PR_SET_PDEATHSIG, SIGKILL);
 		settle(argv[2], "server");
 		server.sin_port = transport->listen();
 		MUST((int)write(ends[1], &server.sin_port, sizeof(in_port_t)));

@@ -14,8 +14,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
 
+#include "../processes.h"
 #include "base/random.h"
 #include "stream.h"
 
@@ -150,9 +150,7 @@ int main(int argc, char **argv)
 		      ? ERANGE
 		      : 0,
 	      "arguments");
-	receiver_mac = mmap(NULL, ETH_ALEN, PROT_READ | PROT_WRITE,
-			    MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-	check(receiver_mac == MAP_FAILED ? errno : 0, "mmap");
+	receiver_mac = map_board(ETH_ALEN);
 	stream_fork(send_for_ever);
 	stream_pin(argv[2]);
 	receive(strtoul(argv[5], NULL, 10),

@@ -2,13 +2,12 @@
 
 #include <errno.h>
 #include <netinet/in.h>
-#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/prctl.h>
 #include <unistd.h>
 
 #include "../cpu.h"
+#include "../processes.h"
 
 #define PROTOCOL_EXPERIMENT 253
 #define WARM_UP (100 * MILLISECOND)
@@ -41,13 +40,11 @@ void stream_pin(const char *cpu)
 
 void stream_fork(void (*send)(void))
 {
-	pid_t child = pipe(go) ? -1 : fork();
 	char byte;
 
-	check(child < 0 ? errno : 0, "fork");
-	if (child)
+	check(pipe(go) ? errno : 0, "pipe");
+	if (fork_child())
 		return;
-	prctl(PR_SET_PDEATHSIG, SIGKILL);
 	close(go[1]);
 	if (read(go[0], &byte, 1) == 1)
 		send();

@@ -16,6 +16,7 @@
 
 #include "base/util.h"
 #include "device.h"
+#include "processes.h"
 
 #define DEPTH 16
 #define PAGE 4096
@@ -124,7 +125,7 @@ int main(int argc, char **argv)
 	if (!count)
 		errx(2, "usage: objects COUNT");
 	for (size_t i = 0; i < ARRAY_SIZE(kinds); i++) {
-		if (!fork()) {
+		if (!fork_child()) {
 			measure(&kinds[i], count);
 			return 0;
 		}

@@ -1,17 +1,16 @@
 #include "stream.h"
 
-#include <err.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/mman.h>
-#include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/clock.h"
 #include "cpu.h"
 #include "device.h"
+#include "processes.h"
 #include "queues.h"
 
 #define WARM_UP (4 * MILLISECOND)
@@ -174,29 +173,11 @@ static void run_sender(const struct job *job, uint32_t process)
 		pthread_join(senders[i].thread, NULL);
 }
 
-static pid_t fork_child(void)
-{
-	pid_t child = fork();
-
-	if (child < 0)
-		err(1, "fork");
-	if (!child)
-		prctl(PR_SET_PDEATHSIG, SIGKILL);
-	return child;
-}
-
 static void open_board(uint32_t lanes)
 {
-	pthread_barrierattr_t shared;
-
-	board = mmap(NULL, sizeof(*board), PROT_READ | PROT_WRITE,
-		     MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-	if (board == MAP_FAILED)
-		err(1, "mmap");
-	pthread_barrierattr_init(&shared);
-	pthread_barrierattr_setpshared(&shared, PTHREAD_PROCESS_SHARED);
-	pthread_barrier_init(&board->everybody, &shared, lanes + 1);
-	pthread_barrier_init(&board->senders, &shared, lanes);
+	board = map_board(sizeof(*board));
+	init_barrier(&board->everybody, lanes + 1);
+	init_barrier(&board->senders, lanes);
 }
 
 static double close_board(uint32_t lanes)
@@ -215,7 +196,6 @@ static double close_board(uint32_t lanes)
 double stream_measure(const struct job *job)
 {
 	pid_t receiver;
-	int status;
 
 	open_board(job_lanes(job));
 	receiver = fork_child();
@@ -227,9 +207,7 @@ double stream_measure(const struct job *job)
 			_exit(0);
 		}
 	}
-	for (uint32_t i = 0; i < job->senders; i++)
-		if (wait(&status) < 0 || status)
-			errx(1, "a process has failed");
+	await_children(job->senders);
 	kill(receiver, SIGKILL);
 	waitpid(receiver, NULL, 0);
 	return close_board(job_lanes(job));
