@@ -1,5 +1,5 @@
 project('softhca', 'c',
-  version: '0.1.0',
+  version: '0.2.0',
   license: 'MIT',
   meson_version: '>= 0.57',
   default_options: [

@@ -1,7 +1,7 @@
 /*
  * Large payloads cross in one copy, made by both ends at once: the consumer
- * reads the first half from the producer's memory, and offers the producer
- * the writing of the second.
+ * reads about half from the producer's memory, and offers the producer the
+ * writing of the rest.
  */
 #pragma once
 
