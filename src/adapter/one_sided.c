@@ -20,6 +20,9 @@
 #define DIALOGUE_TURNS 64
 /* The stream's other QPs follow a choice of the ring for this long. */
 #define STREAM_HOLD (16 * MICROSECOND)
+/* How long to watch a target that may be polling, and one that should be. */
+#define GLANCE (MICROSECOND / 2)
+#define LONG_GLANCE (2 * MICROSECOND)
 
 /* Requests to all peers, so that one's copies do not slow another's stream. */
 static struct {
@@ -88,9 +91,9 @@ static bool prefers_ring(struct peer *peer, const struct wqe *wqe)
 	 * Its target may spin on the memory, where a thread would displace it.
 	 */
 	if (wqe->operation == OP_WRITE && wqe->length <= LONE_WRITE_MAX && lone)
-		return peer_is_polling(peer);
+		return peer_is_polling(peer, GLANCE);
 	now = clock_now();
-	if (now < stream->holds_until)
+	if (now < stream->holds_until && peer->out.reaped != peer->out.head)
 		return true;
 	gap = (now - pace.since) / MAX(pace.requests, 1U);
 	pace.since = now;
@@ -100,6 +103,10 @@ static bool prefers_ring(struct peer *peer, const struct wqe *wqe)
 			    wqe->length / STREAM_BYTES_PER_NANOSECOND)
 		return false;
 	if (!peer_is_serving(peer, now))
+		return false;
+	/* What is posted after the target has stopped must not wait for it. */
+	if (outbound_has_passed(peer, peer->out.head) &&
+	    !peer_is_polling(peer, LONG_GLANCE))
 		return false;
 	stream->holds_until = now + STREAM_HOLD;
 	return true;

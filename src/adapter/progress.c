@@ -125,8 +125,7 @@ bool progress_take_receipts(struct peer *peer, bool thorough)
 		return false;
 	consumed = outbound_consumed(peer);
 	if (unlikely(offered)) {
-		/* Helping is urgent, but must not delay what times the loans.
-		 */
+		/* Read the clock first, or helping would skew the timing. */
 		out->reaped_at = consumed > out->reaped ? clock_now() : 0;
 		helped = loan_help(peer);
 	}

@@ -11,7 +11,6 @@
 
 /* Two looks at a heartbeat prove nothing about now if further apart. */
 #define HEARTBEAT_FRESH MILLISECOND
-#define HEARTBEAT_WAIT (MICROSECOND / 2)
 
 static struct peer *find(uint32_t id)
 {
@@ -215,10 +214,10 @@ void peer_mark_ready(struct peer *peer)
 	__sync_fetch_and_or(&peer->home->any_ready, 1ULL << slot / 64);
 }
 
-bool peer_is_polling(const struct peer *peer)
+bool peer_is_polling(const struct peer *peer, uint64_t patience)
 {
 	uint32_t heartbeat = load_relaxed(&peer->member->heartbeat);
-	uint64_t deadline = clock_now() + HEARTBEAT_WAIT;
+	uint64_t deadline = clock_now() + patience;
 
 	while (load_relaxed(&peer->member->heartbeat) == heartbeat)
 		if (clock_now() > deadline)

@@ -108,7 +108,7 @@ void peer_unwatch_idle(void);
 /* Tell the peer that our ring has work, whether or not it watches it. */
 void peer_mark_ready(struct peer *peer);
 
-/* Whether it looks for work within a moment, without being woken. */
-bool peer_is_polling(const struct peer *peer);
-/* Whether it has been seen looking for work just now. If not, wake it. */
+/* Whether it looks for work within `patience`, without being woken. */
+bool peer_is_polling(const struct peer *peer, uint64_t patience);
+/* Whether it has been seen looking for work lately. If not, wake it. */
 bool peer_is_serving(struct peer *peer, uint64_t now);

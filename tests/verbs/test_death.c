@@ -250,6 +250,31 @@ static void stopped_peer_serves_writes_and_reads(void)
 	peer_finish(&peer);
 }
 
+/* A moment ago it was serving, which must not count. */
+static void peer_that_has_just_stopped_serves_reads(void)
+{
+	struct peer peer;
+	struct end *end = connect_and_stop(&peer);
+
+	for (int round = 0; round < 100; round++) {
+		uint32_t length = 4 * KIB << round % 7;
+
+		note("round %d", round);
+		peer_continue(&peer);
+		for (int id = 0; id <= 20; id++) {
+			if (id == 20)
+				peer_stop(&peer);
+			post(end, IBV_WR_RDMA_READ, id, 0, length);
+			expect_done(end, id);
+		}
+	}
+	post(end, IBV_WR_RDMA_WRITE, 1, MIB, MIB);
+	expect_done(end, 1);
+	peer_continue(&peer);
+	meet(&peer);
+	peer_finish(&peer);
+}
+
 static void stopped_peer_starves_nobody(void)
 {
 	struct peer peer;
@@ -322,6 +347,7 @@ const struct test_case cases[] = {
 	CASE(peer_stopped_for_ten_seconds, IB_ONLY | DEFAULT_VARIANT_ONLY),
 	CASE(peer_stopped_beyond_the_timeout, 0),
 	CASE(stopped_peer_serves_writes_and_reads, NEEDS_DIRECT),
+	CASE(peer_that_has_just_stopped_serves_reads, NEEDS_DIRECT),
 	CASE(stopped_peer_starves_nobody, 0),
 	CASE(stopped_peer_blocks_no_datagram, UC | UD),
 	TABLE(responder_is_killed, 0, operations),
