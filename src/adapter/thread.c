@@ -1,12 +1,12 @@
 #include "adapter/thread.h"
 
 #include <sched.h>
-#include <signal.h>
 #include <sys/prctl.h>
 
 #include "adapter/chores.h"
 #include "adapter/progress.h"
 #include "adapter/standby.h"
+#include "base/guest_thread.h"
 #include "base/log.h"
 #include "link/transit.h"
 
@@ -103,7 +103,7 @@ static bool look(struct thread *thread)
 	return worked;
 }
 
-static void sleep_until_needed(struct thread *thread)
+static void rest_until_needed(struct thread *thread)
 {
 	uint32_t *sleep = &endpoint.member->sleep;
 	enum member_sleep depth;
@@ -120,12 +120,13 @@ static void sleep_until_needed(struct thread *thread)
 	engine_unlock();
 	/* Arming a CQ deepens the sleep without ending it. */
 	depth = load_relaxed(sleep);
+	guest_thread_rest();
 	if (tick && depth != MEMBER_AWAKE)
 		futex_wait(sleep, depth, tick);
 	store_relaxed(sleep, MEMBER_AWAKE);
 }
 
-static void *run(void *unused)
+static void run(void)
 {
 	struct thread thread = { .last_work = clock_now() - 2 * TICK_MAX,
 				 .linger = LINGER_MIN };
@@ -143,36 +144,29 @@ static void *run(void *unused)
 			busy = standby_run();
 		else
 			busy = worked && serve_stream(&thread);
-		if (!busy)
-			sleep_until_needed(&thread);
+		if (busy)
+			guest_thread_rest();
+		else
+			rest_until_needed(&thread);
+		guest_thread_work();
 	}
-	return NULL;
 }
 
 int thread_start(void)
 {
-	sigset_t all, before;
 	int err;
 
-	/* The program's signals are not for this thread. */
-	sigfillset(&all);
-	pthread_sigmask(SIG_SETMASK, &all, &before);
 	engine.stopping = false;
-	err = pthread_create(&engine.thread, NULL, run, NULL);
-	pthread_sigmask(SIG_SETMASK, &before, NULL);
-	return err ? refuse(-err, "cannot start a thread: %s", strerror(err))
+	err = guest_thread_start(&engine.thread, run);
+	return err ? refuse(err, "cannot start a thread: %s", strerror(-err))
 		   : 0;
 }
 
 void thread_stop(void)
 {
-	int cancellation;
-
 	engine_lock();
 	store_relaxed(&engine.stopping, true);
 	engine_unlock();
 	member_wake(endpoint.member, MEMBER_POLLING);
-	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancellation);
-	pthread_join(engine.thread, NULL);
-	pthread_setcancelstate(cancellation, NULL);
+	guest_thread_join(engine.thread);
 }

@@ -1,6 +1,7 @@
 base_sources = files(
   'debuggers.c',
   'findings.c',
+  'guest_thread.c',
   'hidden_fd.c',
   'intervals.c',
   'lock.c',

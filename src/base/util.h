@@ -46,7 +46,7 @@
 	__atomic_store_n(word, value, __ATOMIC_RELAXED)
 #define store_release(word, value)                                             \
 	__atomic_store_n(word, value, __ATOMIC_RELEASE)
-/* These two are also full fences. */
+/* These three are also full fences. */
 #define exchange(word, value)                                                  \
 	({                                                                     \
 		__auto_type former =                                           \
@@ -57,6 +57,7 @@
 	})
 #define compare_and_swap(word, old, new)                                       \
 	__sync_bool_compare_and_swap(word, old, new)
+#define add_fenced(word, value) __sync_add_and_fetch(word, value)
 #define add_relaxed(word, value)                                               \
 	__atomic_add_fetch(word, value, __ATOMIC_RELAXED)
 #define full_fence() __sync_synchronize()

@@ -6,6 +6,7 @@
  */
 #include "harness.h"
 
+#include <pthread.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
 
@@ -212,6 +213,15 @@ static void fork_init_is_harmless(void)
 	talk_to_a_new_process();
 }
 
+/* Being the older handler, it runs while softhca's own has paused its thread.
+ */
+static void fork_handler_closes_the_device(void)
+{
+	assert_ok(pthread_atfork(close_everything, NULL, NULL));
+	end_create();
+	talk_to_a_new_process();
+}
+
 static void become_a_shell(struct peer *parent)
 {
 	connect_to(parent);
@@ -302,6 +312,7 @@ static void closing_destroys_the_objects(void)
 const struct test_case cases[] = {
 	TABLE(survives, 0, disturbances),
 	CASE(fork_init_is_harmless, 0),
+	CASE(fork_handler_closes_the_device, IB_ONLY),
 	CASE(peer_execs, 0),
 	CASE(closing_leaks_no_descriptor, 0),
 	CASE(contexts_are_independent, 0),

@@ -3,10 +3,10 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <pthread.h>
-#include <signal.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "base/guest_thread.h"
 #include "base/log.h"
 #include "kernel/umad/connect.h"
 
@@ -46,13 +46,23 @@ void ucma_unlock(void)
 	pthread_setcancelstate(cancellation, NULL);
 }
 
-static void *take_notices(void *unused)
+static bool await_notice(struct cm_notice *notice)
 {
 	struct message_fds none;
+	int err;
+
+	guest_thread_rest();
+	err = message_receive(hidden_fd_number(&daemon_link.notices), notice,
+			      sizeof(*notice), &none);
+	guest_thread_work();
+	return !err;
+}
+
+static void take_notices(void)
+{
 	struct cm_notice notice;
 
-	while (!message_receive(hidden_fd_number(&daemon_link.notices), &notice,
-				sizeof(notice), &none)) {
+	while (await_notice(&notice)) {
 		ucma_lock();
 		notice_take(&notice);
 		ucma_unlock();
@@ -61,19 +71,6 @@ static void *take_notices(void *unused)
 	daemon_link.failed = true;
 	ids_lose_devices();
 	ucma_unlock();
-	return NULL;
-}
-
-static int start_thread(void)
-{
-	sigset_t all, before;
-	int err;
-
-	sigfillset(&all);
-	pthread_sigmask(SIG_SETMASK, &all, &before);
-	err = pthread_create(&daemon_link.thread, NULL, take_notices, NULL);
-	pthread_sigmask(SIG_SETMASK, &before, NULL);
-	return -err;
 }
 
 static void close_sockets(void)
@@ -95,7 +92,7 @@ static int start(void)
 	err = commands < 0 ? commands
 			   : hidden_fd_adopt(&daemon_link.commands, commands);
 	if (!err)
-		err = start_thread();
+		err = guest_thread_start(&daemon_link.thread, take_notices);
 	if (err)
 		close_sockets();
 	daemon_link.running = !err;
@@ -106,7 +103,7 @@ static int start(void)
 static void stop(void)
 {
 	shutdown(hidden_fd_number(&daemon_link.notices), SHUT_RDWR);
-	pthread_join(daemon_link.thread, NULL);
+	guest_thread_join(daemon_link.thread);
 	close_sockets();
 	lease_forget();
 	daemon_link.running = daemon_link.failed = false;
