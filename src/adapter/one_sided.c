@@ -20,7 +20,8 @@
 #define DIALOGUE_TURNS 64
 /* The stream's other QPs follow a choice of the ring for this long. */
 #define STREAM_HOLD (16 * MICROSECOND)
-/* How long to watch a target that may be polling, and one that should be. */
+/* How long to watch a target that may be polling, and before asking the kernel.
+ */
 #define GLANCE (MICROSECOND / 2)
 #define LONG_GLANCE (2 * MICROSECOND)
 
@@ -106,7 +107,7 @@ static bool prefers_ring(struct peer *peer, const struct wqe *wqe)
 		return false;
 	/* What is posted after the target has stopped must not wait for it. */
 	if (outbound_has_passed(peer, peer->out.head) &&
-	    !peer_is_polling(peer, LONG_GLANCE))
+	    !peer_is_polling(peer, LONG_GLANCE) && direct_is_stopped(peer))
 		return false;
 	stream->holds_until = now + STREAM_HOLD;
 	return true;

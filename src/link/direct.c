@@ -210,6 +210,11 @@ static bool thread_is_stopped(pid_t pid, pid_t thread)
 	return name_end && name_end[2] && strchr("TtZX", name_end[2]);
 }
 
+APART bool direct_is_stopped(const struct peer *peer)
+{
+	return thread_is_stopped(peer->member->pid, peer->member->pid);
+}
+
 static void evict(struct visit *visit, uint32_t ticket)
 {
 	uint32_t member = visit->member;

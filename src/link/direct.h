@@ -51,6 +51,9 @@ static inline bool direct_is_possible(const struct peer *peer)
 	return peer->pid || hidden_fd_number(&peer->memory) >= 0;
 }
 
+/* Asks the kernel, which is slow. False when it does not say. */
+bool direct_is_stopped(const struct peer *peer);
+
 /* It changes with each of the peer's visits to this process. */
 static inline uint32_t direct_visit_ticket(const struct peer *peer)
 {
