@@ -31,6 +31,7 @@ adapter_sources = check_sources + files(
   'shipping.c',
   'silence.c',
   'standby.c',
+  'stream.c',
   'thread.c',
   'window.c',
   'wqe.c',

@@ -1,35 +1,11 @@
 #include "adapter/one_sided.h"
 
 #include "adapter/requester.h"
+#include "adapter/stream.h"
 #include "link/direct.h"
 
-/* A lone request this long is still done before a thread would have woken. */
-#define LONE_MAX (64 * KIB)
-#define LONE_WRITE_MAX (8 * MIB)
 #define PIECE_MAX (256 * KIB)
 #define STAGED_MAX (2 * KIB)
-#define BURST_MIN 8
-/* Two long requests between polls make a burst; one and a short one do not. */
-#define LONG_WEIGHT 3
-/* What a stream leaves between requests at most, besides the copying. */
-#define DIALOGUE_GAP 300
-#define WRITE_GAP MICROSECOND
-#define READ_GAP (4 * MICROSECOND)
-#define STREAM_BYTES_PER_NANOSECOND 8
-/* Looking whether the peer still takes its turns costs it a cache miss. */
-#define DIALOGUE_TURNS 64
-/* The stream's other QPs follow a choice of the ring for this long. */
-#define STREAM_HOLD (16 * MICROSECOND)
-/* How long to watch a target that may be polling, and before asking the kernel.
- */
-#define GLANCE (MICROSECOND / 2)
-#define LONG_GLANCE (2 * MICROSECOND)
-
-/* Requests to all peers, so that one's copies do not slow another's stream. */
-static struct {
-	uint32_t requests;
-	uint64_t since;
-} pace;
 
 static bool is_idle(const struct qp *qp, const struct wqe *wqe)
 {
@@ -38,79 +14,6 @@ static bool is_idle(const struct qp *qp, const struct wqe *wqe)
 	return wqe->index == requester->done.index &&
 	       requester->settled == requester->sent &&
 	       outbound_has_passed(qp->peer, requester->ring_mark);
-}
-
-/* `burst` counts requests, and halves each time that the program polls. */
-static void note_request(struct stream *stream, uint32_t length)
-{
-	uint32_t polls = load_relaxed(&engine.polls);
-
-	if (stream->polls_seen != polls)
-		stream->burst /= 2;
-	stream->polls_seen = polls;
-	if (stream->burst < UINT16_MAX)
-		stream->burst += length > LONE_MAX ? LONG_WEIGHT : 1;
-	pace.requests++;
-}
-
-/*
- * Programs that take turns spin on their memory, and must not pass for a
- * stream. Their gap is one WRITE by the peer, or two by others. Nobody awaits a
- * READ.
- */
-static uint64_t longest_gap(struct peer *peer, const struct wqe *wqe)
-{
-	struct stream *stream = &peer->stream;
-	uint32_t before = stream->heard;
-
-	if (wqe->operation == OP_READ)
-		return READ_GAP;
-	if (!stream->turns_left) {
-		stream->heard = direct_visit_ticket(peer) + peer->in.tail;
-		if (stream->heard == before)
-			return WRITE_GAP;
-		stream->turns_left = DIALOGUE_TURNS;
-	}
-	stream->turns_left--;
-	return DIALOGUE_GAP;
-}
-
-/*
- * A stream is faster by ring, if the target is there to serve it. A program
- * that waits on its memory never polls, so a burst must also be quick.
- */
-static bool prefers_ring(struct peer *peer, const struct wqe *wqe)
-{
-	struct stream *stream = &peer->stream;
-	bool lone = stream->burst < BURST_MIN;
-	uint64_t now, gap;
-
-	if (lone &&
-	    wqe->length <= (wqe->operation == OP_READ ? STAGED_MAX : LONE_MAX))
-		return false;
-	/*
-	 * Its target may spin on the memory, where a thread would displace it.
-	 */
-	if (wqe->operation == OP_WRITE && wqe->length <= LONE_WRITE_MAX && lone)
-		return peer_is_polling(peer, GLANCE);
-	now = clock_now();
-	if (now < stream->holds_until && peer->out.reaped != peer->out.head)
-		return true;
-	gap = (now - pace.since) / MAX(pace.requests, 1U);
-	pace.since = now;
-	pace.requests = 0;
-	if (wqe->length <= LONE_MAX &&
-	    gap > longest_gap(peer, wqe) +
-			    wqe->length / STREAM_BYTES_PER_NANOSECOND)
-		return false;
-	if (!peer_is_serving(peer, now))
-		return false;
-	/* What is posted after the target has stopped must not wait for it. */
-	if (outbound_has_passed(peer, peer->out.head) &&
-	    !peer_is_polling(peer, LONG_GLANCE) && direct_is_stopped(peer))
-		return false;
-	stream->holds_until = now + STREAM_HOLD;
-	return true;
 }
 
 /* The responder's checks of the connection. Returns its path to us, or NULL. */
@@ -260,7 +163,7 @@ static bool is_placeable(const struct wqe *wqe)
 void one_sided_note_passed(struct qp *qp, const struct wqe *wqe)
 {
 	if (is_placeable(wqe))
-		note_request(&qp->peer->stream, wqe->length);
+		stream_note_request(qp->peer, wqe->length);
 }
 
 bool one_sided_try(struct qp *qp, const struct wqe *wqe,
@@ -277,10 +180,10 @@ bool one_sided_try(struct qp *qp, const struct wqe *wqe,
 	if (!qp->peer)
 		return false;
 	if (!requester->offset)
-		note_request(&qp->peer->stream, wqe->length);
+		stream_note_request(qp->peer, wqe->length);
 	if (requester->offset != requester->placed || !is_idle(qp, wqe) ||
 	    qp->path->intercepted || !direct_is_possible(qp->peer) ||
-	    prefers_ring(qp->peer, wqe))
+	    stream_prefers_ring(qp->peer, wqe))
 		return false;
 	transfer = (struct transfer){ .peer = qp->peer,
 				      .writes = wqe->operation == OP_WRITE };
@@ -300,8 +203,7 @@ bool one_sided_try(struct qp *qp, const struct wqe *wqe,
 		inbound_scatter(&(struct arrival){ .payload = staged }, 0,
 				buffer, requester->offset, transfer.length);
 	count(qp, wqe, back, transfer.length);
-	if (qp->peer->stream.burst >= BURST_MIN)
-		pace.since = clock_now();
+	stream_note_copied(qp->peer);
 	*placed = transfer.length;
 	return true;
 }

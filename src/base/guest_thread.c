@@ -5,8 +5,7 @@
 #include "base/clock.h"
 #include "base/lock.h"
 
-/* Neither side waits for ever: a fork handler may need the thread, or block it.
- */
+/* A fork handler may need the thread, so neither side waits for ever. */
 #define PATIENCE (100 * MILLISECOND)
 
 /* Counts of threads. Each side raises its own, and then reads the other's. */

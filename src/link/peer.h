@@ -52,7 +52,7 @@ struct inbound {
 	uint64_t rests_until;
 };
 
-/* WRITEs and READs to a peer, on any QP. The adapter keeps it. */
+/* WRITEs and READs to a peer, on any QP. See adapter/stream.c. */
 struct stream {
 	uint32_t burst;
 	uint32_t polls_seen;
