@@ -213,8 +213,7 @@ static void fork_init_is_harmless(void)
 	talk_to_a_new_process();
 }
 
-/* Being the older handler, it runs while softhca's own has paused its thread.
- */
+/* Being the older handler, it runs while softhca's has paused the thread. */
 static void fork_handler_closes_the_device(void)
 {
 	assert_ok(pthread_atfork(close_everything, NULL, NULL));

@@ -43,8 +43,7 @@ static void put_cell(const struct picture *picture, const struct cable *cable,
 	fputs("</font></td>", out);
 }
 
-/* The label of a box with `count` cells, up to its title. Returns its columns.
- */
+/* The label of a box of `count` cells, up to its title. Gives its columns. */
 static unsigned int open_table(unsigned int count, FILE *out)
 {
 	unsigned int columns = MAX(howmany(count, CELL_ROWS), 1);

@@ -185,8 +185,7 @@ static int serve(struct channel *channel)
 	verdict.address.status =
 		-perform(channel, &message, &whole, &verdict.tid_prefix);
 	free(whole);
-	/* The client takes a verdict to mean that its Set has had its effect.
-	 */
+	/* To the client, a verdict means that its Set has taken effect. */
 	plane_run(channel->plane);
 	if (message.wants_verdict && !post_or_keep(channel, &verdict, NULL))
 		return -ENOMEM;
