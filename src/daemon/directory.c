@@ -83,7 +83,7 @@ bool directory_is_private(const char *path)
 	const char *name = basename(path);
 
 	return strlen(name) == prefix + PRIVATE_DIGITS &&
-	       !strncmp(name, PRIVATE_PREFIX, prefix) &&
+	       starts_with(name, PRIVATE_PREFIX) &&
 	       strspn(name + prefix, "0123456789abcdef") == PRIVATE_DIGITS;
 }
 

@@ -43,7 +43,7 @@ int host_name_expand(const char *pattern, char name[HOST_NAME_SIZE])
 	if (!pattern || !*pattern)
 		return 0;
 	for (const char *next = pattern; *next && length < HOST_NAME_SIZE;) {
-		bool is_rank = !strncmp(next, "%r", 2);
+		bool is_rank = starts_with(next, "%r");
 		const char *piece = is_rank ? process_rank() : next;
 		size_t size = is_rank ? strlen(piece) : 1;
 
