@@ -6,8 +6,6 @@
 /* A lone request this long is still done before a thread would have woken. */
 #define LONE_MAX (64 * KIB)
 #define LONE_WRITE_MAX (8 * MIB)
-/* Programs poll with small READs, which must not cost the target its core. */
-#define LONE_READ_MAX (2 * KIB)
 #define BURST_MIN 8
 /* Two long requests between polls make a burst; one and a short one do not. */
 #define LONG_WEIGHT 3
@@ -82,8 +80,7 @@ bool stream_prefers_ring(struct peer *peer, const struct wqe *wqe)
 	bool lone = stream->burst < BURST_MIN;
 	uint64_t now, gap;
 
-	if (lone && wqe->length <= (wqe->operation == OP_READ ? LONE_READ_MAX
-							      : LONE_MAX))
+	if (lone && wqe->length <= LONE_MAX)
 		return false;
 	/*
 	 * Its target may spin on the memory, where a thread would displace it.
@@ -91,7 +88,8 @@ bool stream_prefers_ring(struct peer *peer, const struct wqe *wqe)
 	if (wqe->operation == OP_WRITE && wqe->length <= LONE_WRITE_MAX && lone)
 		return peer_is_polling(peer, GLANCE);
 	now = clock_now();
-	if (now < stream->holds_until && peer->out.reaped != peer->out.head)
+	if (!lone && now < stream->holds_until &&
+	    peer->out.reaped != peer->out.head)
 		return true;
 	gap = (now - pace.since) / MAX(pace.requests, 1U);
 	pace.since = now;
